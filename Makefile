@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: install figures paper-figures test lint bench
+
+install: $(READY)
+
+$(READY): requirements.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --requirement requirements.txt
+	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .
+	touch $@
+
+figures: $(READY)
+	$(BIN)/pinfold reproduce safetypin --out out
+
+# Refreshes the committed copies, which a test holds to the code.
+paper-figures: figures
+	mkdir -p paper_figures/safetypin
+	cp out/safetypin/*.svg out/safetypin/*.csv paper_figures/safetypin/
+
+test: $(READY)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(READY)
+	$(BIN)/pinfold bench

@@ -1,0 +1,1 @@
+"""The backends that ship with Pinfold. Each is found through an entry point."""

@@ -1,0 +1,1 @@
+"""The papers' evaluations: a folder a paper, a file a figure or table."""

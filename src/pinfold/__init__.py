@@ -1,0 +1,1 @@
+"""Systems that keep people's keys on small trusted hardware."""

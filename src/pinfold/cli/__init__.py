@@ -1,0 +1,1 @@
+"""The `pinfold` command: one thin module a command group."""

@@ -1,0 +1,1 @@
+"""What more than one system needs: encodings, randomness, durable files and secrets."""

@@ -1,0 +1,145 @@
+"""The engine seam: every operation that a protocol may use, metered in one place."""
+
+import hashlib
+import hmac
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cache
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from cryptography.hazmat.primitives.kdf.argon2 import Argon2id
+
+from pinfold.engines.bls12_381 import Element, Groups
+from pinfold.engines.meter import Meter, Op
+from pinfold.engines.p256 import ORDER, Point
+
+TAG_SIZE = 16
+
+
+class Inauthentic(ValueError):
+    """A ciphertext was altered, or was made under another key or context."""
+
+
+@cache
+def _prefix(label: str) -> bytes:
+    return f"pinfold/{label}\0".encode()
+
+
+class Engine(ABC):
+    """Subclasses supply the curves. SHA-256, AES-GCM and Argon2id are the same in each."""
+
+    def __init__(self, groups: Groups) -> None:
+        self.meter = Meter()
+        self.bls = MeteredGroups(groups, self.meter)
+
+    # Hashing
+
+    def hash(self, label: str, *parts: bytes) -> bytes:
+        """SHA-256 in the domain `label`. Each part is preceded by its length."""
+        data = _prefix(label)
+        for part in parts:
+            data += len(part).to_bytes(4) + part
+        return self.sha256(data)
+
+    def sha256(self, data: bytes) -> bytes:
+        """Plain SHA-256, for standards that separate their own domains."""
+        self.meter.count(Op.HASH, (len(data) + 8) // 256 + 1)
+        return hashlib.sha256(data).digest()
+
+    def hmac(self, key: bytes, data: bytes) -> bytes:
+        self.meter.count(Op.HASH, (len(data) + 200) // 256 + 1)
+        return hmac.digest(key, data, "sha256")
+
+    def argon2id(self, secret: bytes, salt: bytes, *, memory_kib: int, passes: int) -> bytes:
+        self.meter.count(Op.ARGON2)
+        kdf = Argon2id(salt=salt, length=32, iterations=passes, lanes=4, memory_cost=memory_kib)
+        return kdf.derive(secret)
+
+    # Authenticated encryption
+
+    def seal(self, key: bytes, nonce: int, plaintext: bytes, context: bytes = b"") -> bytes:
+        """AES-GCM. A key must never seal two different things under one nonce."""
+        self._count_gcm(len(plaintext), len(context))
+        return AESGCM(key).encrypt(nonce.to_bytes(12), plaintext, context)
+
+    def open(self, key: bytes, nonce: int, ciphertext: bytes, context: bytes = b"") -> bytes:
+        self._count_gcm(max(0, len(ciphertext) - TAG_SIZE), len(context))
+        try:
+            return AESGCM(key).decrypt(nonce.to_bytes(12), ciphertext, context)
+        except InvalidTag:
+            raise Inauthentic("the ciphertext fails its check") from None
+
+    def _count_gcm(self, size: int, context_size: int) -> None:
+        blocks = (size + 15) // 16
+        self.meter.count(Op.AES_BLOCK, blocks + 2)  # with the GHASH key and the tag's mask
+        self.meter.count(Op.GHASH_BLOCK, blocks + (context_size + 15) // 16 + 1)
+
+    # P-256. Scalars run from 1 to ORDER - 1, and points travel compressed.
+
+    def public_key(self, scalar: int) -> bytes:
+        return self.public_keys([scalar])[0]
+
+    def public_keys(self, scalars: Sequence[int]) -> list[bytes]:
+        """scalar * G for each scalar."""
+        if scalars:
+            _check_range(min(scalars))
+            _check_range(max(scalars))
+        self.meter.count(Op.BASE_MUL, len(scalars))
+        return self._public_keys(scalars)
+
+    def diffie_hellman(self, scalar: int, point: bytes) -> bytes:
+        """The x coordinate of scalar * point. Raises InvalidPoint."""
+        _check_range(scalar)
+        self.meter.count(Op.POINT_MUL)
+        return self._diffie_hellman(scalar, point)
+
+    def linear_combination(self, a: int, b: int, point: bytes) -> Point:
+        """a * G + b * point, for any a and b. Raises InvalidPoint."""
+        self.meter.count(Op.BASE_MUL)
+        self.meter.count(Op.POINT_MUL)
+        return self._linear_combination(a % ORDER, b % ORDER, point)
+
+    @abstractmethod
+    def _public_keys(self, scalars: Sequence[int]) -> list[bytes]: ...
+
+    @abstractmethod
+    def _diffie_hellman(self, scalar: int, point: bytes) -> bytes: ...
+
+    @abstractmethod
+    def _linear_combination(self, a: int, b: int, point: bytes) -> Point: ...
+
+
+def _check_range(scalar: int) -> None:
+    if not 0 < scalar < ORDER:
+        raise ValueError("a P-256 scalar must be positive and below the group's order")
+
+
+class MeteredGroups:
+    """BLS12-381, with the costly operations counted."""
+
+    def __init__(self, groups: Groups, meter: Meter) -> None:
+        self._groups = groups
+        self._meter = meter
+        self.generator = groups.generator
+        self.encode, self.add, self.negate = groups.encode, groups.add, groups.negate
+
+    def decode_g1(self, data: bytes) -> Element:
+        self._meter.count(Op.BLS_DECODE)
+        return self._groups.decode_g1(data)
+
+    def decode_g2(self, data: bytes) -> Element:
+        self._meter.count(Op.BLS_DECODE)
+        return self._groups.decode_g2(data)
+
+    def multiply(self, scalar: int, point: Element) -> Element:
+        self._meter.count(Op.BLS_MUL)
+        return self._groups.multiply(scalar, point)
+
+    def hash_to_g2(self, message: bytes, domain: bytes) -> Element:
+        self._meter.count(Op.BLS_HASH)
+        return self._groups.hash_to_g2(message, domain)
+
+    def pairings_equal(self, a1: Element, a2: Element, b1: Element, b2: Element) -> bool:
+        self._meter.count(Op.PAIRING, 2)
+        return self._groups.pairings_equal(a1, a2, b1, b2)

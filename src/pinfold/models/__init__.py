@@ -1,0 +1,1 @@
+"""Arithmetic and simulation that turn counts and rates into time, money and risk."""

@@ -1,0 +1,1 @@
+"""Readable references, one construction a file. Each computes through an engine."""
