@@ -26,13 +26,13 @@ def sync_folder(folder: Path) -> None:
             os.close(descriptor)
 
 
-def _partial(path: Path) -> Path:
+def partial_path(path: Path) -> Path:
     return path.with_name(f"{path.name}.partial")
 
 
 def write_durably(path: Path, chunks: Iterable[bytes]) -> None:
     """After a crash at any moment, `path` holds all of its old contents or all of the new."""
-    partial = _partial(path)
+    partial = partial_path(path)
     _wipe(partial)
     try:
         with create_private(partial) as file:
@@ -49,8 +49,8 @@ def erase(path: Path) -> None:
     """Overwrites and removes a small file. A disk or file system may still keep a copy."""
     # Moving it aside first means that a crash never leaves `path` half overwritten.
     if path.exists():
-        os.replace(path, _partial(path))
-    _wipe(_partial(path))
+        os.replace(path, partial_path(path))
+    _wipe(partial_path(path))
     sync_folder(path.parent)
 
 

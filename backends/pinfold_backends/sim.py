@@ -1,0 +1,115 @@
+"""Simulated devices: each runs in this process, and keeps its anchor in one file.
+
+Moving a device's file away takes it offline, and moving it back returns it to service.
+"""
+
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from pinfold.common.encoding import Format, Record
+from pinfold.common.files import create_private, sync, sync_folder
+from pinfold.errors import DeviceUnavailable
+from pinfold.hardware.anchor import with_record
+from pinfold.hardware.link import Link
+from pinfold.hardware.registry import Program
+
+_PAGE = 4096
+
+
+class _Contents(Record):
+    serial: int
+    records: dict[str, bytes]
+
+
+_CONTENTS = Format[_Contents]("state of a simulated device", _Contents)
+
+
+class FileAnchor:
+    """Two pages, used in turn as flash would be: write the spare one, then blank the other.
+
+    Writing in place leaves no old key behind in a renamed or deleted file.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    @staticmethod
+    def create(path: Path) -> "FileAnchor":
+        with create_private(path) as file:
+            file.write(_page(_Contents(0, {})) + bytes(_PAGE))
+        return FileAnchor(path)
+
+    def read(self, name: str) -> bytes | None:
+        with self._open() as file:
+            return self._current(file).records.get(name)
+
+    def write(self, name: str, value: bytes) -> None:
+        with self._open() as file:
+            old = self._current(file)
+            new = _Contents(old.serial + 1, with_record(old.records, name, value))
+            _overwrite(file, new.serial % 2, _page(new))
+            _overwrite(file, old.serial % 2, bytes(_PAGE))
+
+    def _current(self, file: BinaryIO) -> _Contents:
+        pages = [file.read(_PAGE), file.read(_PAGE)]
+        valid = [contents for page in pages if (contents := _parse(page))]
+        if not valid:
+            raise DeviceUnavailable(f"the simulated device {self._path} is damaged")
+        current = max(valid, key=lambda contents: contents.serial)
+        spare = 1 - current.serial % 2
+        if pages[spare] != bytes(_PAGE):  # a write was cut short; finish its erasure
+            sync(file)
+            _overwrite(file, spare, bytes(_PAGE))
+        return current
+
+    @contextmanager
+    def _open(self) -> Iterator[BinaryIO]:
+        try:
+            with self._path.open("r+b") as file:
+                yield file
+        except OSError as error:
+            raise DeviceUnavailable(f"{self._path}: {error.strerror}") from None
+
+
+def _page(contents: _Contents) -> bytes:
+    body = _CONTENTS.encode(contents)
+    return (zlib.crc32(body).to_bytes(4) + len(body).to_bytes(2) + body).ljust(_PAGE, b"\0")
+
+
+def _parse(page: bytes) -> _Contents | None:
+    body = page[6 : 6 + int.from_bytes(page[4:6])]
+    return _CONTENTS.load(body) if body and zlib.crc32(body).to_bytes(4) == page[:4] else None
+
+
+def _overwrite(file: BinaryIO, number: int, page: bytes) -> None:
+    file.seek(number * _PAGE)
+    file.write(page)
+    sync(file)
+
+
+class SimBackend:
+    caveat = (
+        "simulated HSMs keep their keys on this disk, where they can be copied or rolled back, "
+        "and an erased key may linger"
+    )
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._provisioned = False
+
+    def provision(self, index: int) -> None:
+        FileAnchor.create(self._path(index))
+        self._provisioned = True
+
+    def connect(self, index: int, program: Program) -> Link:
+        return program(FileAnchor(self._path(index)))
+
+    def close(self) -> None:
+        if self._provisioned:
+            sync_folder(self._folder)
+
+    def _path(self, index: int) -> Path:
+        return self._folder / f"{index:04d}.hsm"

@@ -1,0 +1,114 @@
+"""Untrusted storage for small values."""
+
+import sqlite3
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Protocol
+
+from pinfold.common.encoding import check_version
+from pinfold.errors import PinfoldError, StoreDamaged
+
+Changes = Mapping[str, bytes | None]
+"""New values by key. None removes a key."""
+
+
+class BlockStore(Protocol):
+    def get(self, key: str) -> bytes | None: ...
+
+    def keys(self, prefix: str) -> list[str]:
+        """The keys that start with `prefix`, in order."""
+
+    def write(self, changes: Changes) -> None:
+        """Makes all the changes or none, and returns once they are durable."""
+
+
+class MemoryStore:
+    def __init__(self) -> None:
+        self.blocks: dict[str, bytes] = {}
+
+    def get(self, key: str) -> bytes | None:
+        return self.blocks.get(key)
+
+    def keys(self, prefix: str) -> list[str]:
+        return sorted(key for key in self.blocks if key.startswith(prefix))
+
+    def write(self, changes: Changes) -> None:
+        for key, value in changes.items():
+            if value is None:
+                self.blocks.pop(key, None)
+            else:
+                self.blocks[key] = value
+
+
+class SqliteStore:
+    """One table in one file. Each row has a checksum, so that damage is seen as damage."""
+
+    VERSION = 1
+
+    def __init__(self, path: Path, *, create: bool = False) -> None:
+        self._path = path
+        if not create and not path.is_file():
+            raise StoreDamaged(f"the store is damaged: {path} is missing")
+        with self._named_errors():
+            self._db = sqlite3.connect(path, check_same_thread=False)
+        try:
+            self._start(create)
+        except BaseException:
+            self.close()
+            raise
+
+    def _start(self, create: bool) -> None:
+        with self._named_errors():
+            self._db.execute("PRAGMA synchronous = EXTRA")
+            if create:
+                self._db.executescript(
+                    "CREATE TABLE blocks (key TEXT PRIMARY KEY, value BLOB, checksum INTEGER)"
+                    f" WITHOUT ROWID; PRAGMA user_version = {self.VERSION};"
+                )
+            (version,) = self._db.execute("PRAGMA user_version").fetchone()
+        check_version(f"store {self._path}", found=version, known=self.VERSION)
+
+    def get(self, key: str) -> bytes | None:
+        with self._named_errors():
+            query = "SELECT value, checksum FROM blocks WHERE key = ?"
+            row = self._db.execute(query, (key,)).fetchone()
+        if row is None:
+            return None
+        value, checksum = row
+        if not isinstance(value, bytes) or checksum != _checksum(key, value):
+            raise StoreDamaged(f"the store is damaged: a record in {self._path} fails its checksum")
+        return value
+
+    def keys(self, prefix: str) -> list[str]:
+        with self._named_errors():
+            query = "SELECT key FROM blocks WHERE key >= ? AND key < ? ORDER BY key"
+            return [key for (key,) in self._db.execute(query, (prefix, prefix + "\U0010ffff"))]
+
+    def write(self, changes: Changes) -> None:
+        removed = ((key,) for key, value in changes.items() if value is None)
+        rows = ((k, v, _checksum(k, v)) for k, v in changes.items() if v is not None)
+        with self._named_errors(), self._db:
+            self._db.executemany("DELETE FROM blocks WHERE key = ?", removed)
+            self._db.executemany("INSERT OR REPLACE INTO blocks VALUES (?, ?, ?)", rows)
+
+    def close(self) -> None:
+        self._db.close()
+
+    @contextmanager
+    def _named_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            name = getattr(error, "sqlite_errorname", "")
+            if name.startswith(_UNAVAILABLE):
+                raise PinfoldError(f"cannot use {self._path}: {error}") from None
+            raise StoreDamaged(f"the store is damaged: {self._path}: {error}") from None
+
+
+_UNAVAILABLE = tuple(f"SQLITE_{name}" for name in ("BUSY", "CANTOPEN", "FULL", "IOERR", "READONLY"))
+
+
+def _checksum(key: str, value: bytes) -> int:
+    return zlib.crc32(value, zlib.crc32(key.encode()))

@@ -1,0 +1,9 @@
+"""The link to one device: request bytes in, reply bytes out."""
+
+from collections.abc import Callable
+
+Link = Callable[[bytes], bytes]
+"""Raises DeviceUnavailable when there is no reply. The request may still have been carried out.
+
+A device that runs in this process is its own link.
+"""
