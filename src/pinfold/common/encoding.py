@@ -1,7 +1,7 @@
 """The one encoding of messages and stored records: a version byte, then MessagePack."""
 
 from functools import cache
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar, dataclass_transform
 
 import msgspec
 from msgspec import Meta
@@ -18,6 +18,7 @@ Uint = Annotated[int, Meta(ge=0, lt=2**32)]
 T = TypeVar("T")
 
 
+@dataclass_transform(frozen_default=True)
 class Record(msgspec.Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
     """An immutable value that encodes as an array of its fields, in order."""
 

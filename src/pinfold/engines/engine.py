@@ -12,13 +12,18 @@ from cryptography.hazmat.primitives.kdf.argon2 import Argon2id
 
 from pinfold.engines.bls12_381 import Element, Groups
 from pinfold.engines.meter import Meter, Op
-from pinfold.engines.p256 import ORDER, Point
+from pinfold.engines.p256 import ORDER, InvalidPoint, Point
 
 TAG_SIZE = 16
 
 
 class Inauthentic(ValueError):
     """A ciphertext was altered, or was made under another key or context."""
+
+
+def sha_blocks(size: int) -> int:
+    """The compressions that SHA-256 spends on `size` bytes and their padding."""
+    return (size + 8) // 64 + 1
 
 
 @cache
@@ -44,11 +49,11 @@ class Engine(ABC):
 
     def sha256(self, data: bytes) -> bytes:
         """Plain SHA-256, for standards that separate their own domains."""
-        self.meter.count(Op.HASH, (len(data) + 8) // 256 + 1)
+        self.meter.count(Op.SHA_BLOCK, sha_blocks(len(data)))
         return hashlib.sha256(data).digest()
 
     def hmac(self, key: bytes, data: bytes) -> bytes:
-        self.meter.count(Op.HASH, (len(data) + 200) // 256 + 1)
+        self.meter.count(Op.SHA_BLOCK, 3 + sha_blocks(len(data)))
         return hmac.digest(key, data, "sha256")
 
     def argon2id(self, secret: bytes, salt: bytes, *, memory_kib: int, passes: int) -> bytes:
@@ -88,6 +93,13 @@ class Engine(ABC):
         self.meter.count(Op.BASE_MUL, len(scalars))
         return self._public_keys(scalars)
 
+    def is_point(self, data: bytes) -> bool:
+        try:
+            self._decode(data)
+        except InvalidPoint:
+            return False
+        return True
+
     def diffie_hellman(self, scalar: int, point: bytes) -> bytes:
         """The x coordinate of scalar * point. Raises InvalidPoint."""
         _check_range(scalar)
@@ -99,6 +111,9 @@ class Engine(ABC):
         self.meter.count(Op.BASE_MUL)
         self.meter.count(Op.POINT_MUL)
         return self._linear_combination(a % ORDER, b % ORDER, point)
+
+    @abstractmethod
+    def _decode(self, point: bytes) -> object: ...
 
     @abstractmethod
     def _public_keys(self, scalars: Sequence[int]) -> list[bytes]: ...

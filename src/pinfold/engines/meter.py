@@ -11,11 +11,12 @@ class Op(StrEnum):
 
     BASE_MUL = "base_mul"  # a P-256 multiplication of the generator
     POINT_MUL = "point_mul"  # decompressing a P-256 point and multiplying it
+    ECDSA_VERIFY = "ecdsa_verify"  # as one operation, which only the published prototype has
     PAIRING = "pairing"
     BLS_HASH = "bls_hash"  # hashing to a BLS12-381 point
     BLS_MUL = "bls_mul"
     BLS_DECODE = "bls_decode"  # decompressing a BLS12-381 point and checking its subgroup
-    HASH = "hash"  # up to four SHA-256 blocks, which is what one short HMAC takes
+    SHA_BLOCK = "sha_block"  # one compression of SHA-256
     AES_BLOCK = "aes_block"
     GHASH_BLOCK = "ghash_block"
     ARGON2 = "argon2"

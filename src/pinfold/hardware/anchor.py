@@ -21,7 +21,7 @@ def with_record(records: dict[str, bytes], name: str, value: bytes) -> dict[str,
     """`records` with one replaced, provided that they still fit a small device."""
     updated = records | {name: value}
     if len(value) > MAX_RECORD_SIZE or len(updated) > MAX_RECORDS:
-        raise InputError(f"an anchor holds at most {MAX_RECORDS} records of {MAX_RECORD_SIZE} bytes")
+        raise InputError(f"an anchor holds {MAX_RECORDS} records of {MAX_RECORD_SIZE} bytes")
     return updated
 
 

@@ -92,7 +92,9 @@ class Paths:
 
     def original_blocks(self, items: Mapping[int, bytes]) -> dict[int, bytes]:
         """The setup phase, for these paths. An index must be given the same item every time."""
-        blocks = {node: self._inner_block(node) for node in self._inner if self._keys[node].original}
+        blocks = {
+            node: self._inner_block(node) for node in self._inner if self._keys[node].original
+        }
         for index, item in items.items():
             leaf = self._first_leaf + index
             if key := self.leaf_key(index):

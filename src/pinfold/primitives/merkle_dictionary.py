@@ -5,9 +5,8 @@ rebalancing: an entry lies at the shortest prefix of its identifier that no othe
 Identifiers are hashes, so a proof has about log2(entries) siblings.
 """
 
-from collections import ChainMap
-from collections.abc import Iterable, Iterator, MutableMapping
-from typing import Annotated
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Protocol
 
 from msgspec import Meta
 
@@ -39,14 +38,20 @@ class Insertion(Record):
 ExtensionProof = tuple[Insertion, ...]
 
 
+class Nodes(Protocol):
+    """Where the trie's nodes are kept. A dict will do."""
+
+    def __getitem__(self, digest: bytes, /) -> bytes: ...
+
+    def __setitem__(self, digest: bytes, node: bytes, /) -> None: ...
+
+
 class Dictionary:
     """One state of the log. Nodes are filed under their hashes, so states can share a store."""
 
-    def __init__(
-        self, engine: Engine, nodes: MutableMapping[bytes, bytes] | None = None, top: bytes = EMPTY
-    ) -> None:
+    def __init__(self, engine: Engine, nodes: Nodes | None = None, top: bytes = EMPTY) -> None:
         self._engine = engine
-        self._nodes = {} if nodes is None else nodes
+        self._nodes: Nodes = {} if nodes is None else nodes
         self._top = top
 
     def digest(self) -> bytes:
@@ -60,15 +65,18 @@ class Dictionary:
 
     def prove_extends(self, newer: "Dictionary") -> ExtensionProof | None:
         """ProveExtends(L, L'): replays the entries that L' adds, one at a time."""
-        log = Dictionary(self._engine, ChainMap({}, self._nodes), self._top)
-        insertions = []
-        for entry in self._added(self._top, newer, newer._top):
-            siblings, neighbour = log._descend(entry.identifier)
-            if neighbour and neighbour.identifier == entry.identifier:
-                return None
-            insertions.append(Insertion(entry, siblings, neighbour))
+        try:
+            log, proof = self.extended_with_proof(self._added(self._top, newer, newer._top))
+        except InputError:
+            return None
+        return proof if log._top == newer._top else None
+
+    def extended_with_proof(self, entries: Iterable[Entry]) -> tuple["Dictionary", ExtensionProof]:
+        log, insertions = self, []
+        for entry in entries:
+            insertions.append(Insertion(entry, *log._descend(entry.identifier)))
             log = log.extended([entry])
-        return tuple(insertions) if log._top == newer._top else None
+        return log, tuple(insertions)
 
     def extended(self, entries: Iterable[Entry]) -> "Dictionary":
         """The log with more entries. This one stays as it is."""

@@ -1,0 +1,24 @@
+"""Benchmarks. Each reports its figures, its baseline and its target; none fails on a miss."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from pinfold.bench import commands, computation
+from pinfold.bench.figure import Figure
+from pinfold.report.inputs import unknown
+
+Benchmark = Callable[[], Iterable[Figure]]
+
+BENCHMARKS: dict[str, Benchmark] = {
+    "reproduce": commands.reproduce,
+    "paper-preset": commands.paper_preset,
+    "keygen": computation.keygen,
+    "stream": commands.stream,
+    "solokey": computation.solokey,
+}
+
+
+def select(names: Sequence[str]) -> dict[str, Benchmark]:
+    for name in names:
+        if name not in BENCHMARKS:
+            raise unknown("benchmark", name, list(BENCHMARKS))
+    return {name: BENCHMARKS[name] for name in names or BENCHMARKS}

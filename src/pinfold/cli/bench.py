@@ -1,0 +1,38 @@
+"""`pinfold bench`."""
+
+from typing import Annotated
+
+import typer
+
+from pinfold.cli.output import JsonFlag, print_columns, print_json, say, working
+
+
+def bench(
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[NAME]...", help="reproduce, paper-preset, keygen, stream or solokey."
+        ),
+    ] = None,
+    json: JsonFlag = False,
+) -> None:
+    """Measure this machine against the speed targets, each beside its baseline."""
+    from pinfold.bench import select
+    from pinfold.models.timing import machine
+    from pinfold.report.claims import show
+
+    chosen = select(names or [])
+    say(machine())
+    results = []
+    for name, benchmark in chosen.items():
+        with working(f"Running {name}"):
+            results += [(name, figure) for figure in benchmark()]
+    if json:
+        print_json([{"benchmark": name, **vars(figure)} for name, figure in results])
+        return
+    outcome = {True: "met", False: "MISSED", None: ""}
+    rows = [
+        (name, f.what, f"{show(f.value)} {f.unit}", f.kind, f.target, outcome[f.met])
+        for name, f in results
+    ]
+    print_columns([("Benchmark", "What", "Result", "Kind", "Target", ""), *rows])

@@ -1,0 +1,73 @@
+"""`pinfold reproduce`."""
+
+import textwrap
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pinfold.cli.output import JsonFlag, print_columns, print_json, say, working
+from pinfold.errors import InputError
+
+
+def reproduce(
+    targets: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[PAPER[/ITEM]]...", help="Such as safetypin or safetypin/fig8."),
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The report's folder.")] = Path("out"),
+    full: Annotated[bool, typer.Option("--full", help="Simulate for longer.")] = False,
+    changes: Annotated[
+        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Change an input.")
+    ] = None,
+    style: Annotated[
+        str, typer.Option(metavar="paper|talk", help="For print or slides.")
+    ] = "paper",
+    listing: Annotated[bool, typer.Option("--list", help="Name the items and inputs.")] = False,
+    json: JsonFlag = False,
+) -> None:
+    """Redraw a paper's figures, and set its numbers beside ours."""
+    if listing:
+        _list(targets or [], json)
+        return
+    from pinfold.report.files import write_report
+
+    settings = dict(map(_setting, changes or []))
+    with working("Reproducing"):
+        verdicts = write_report(targets or [], out, settings, style=style, full=full)
+    tally = ", ".join(f"{verdict}: {count}" for verdict, count in sorted(verdicts.items()))
+    say(f"Wrote {out / 'index.html'} ({tally}).")
+    if json:
+        print((out / "claims.json").read_text(), end="")
+
+
+def _setting(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise InputError(f"--set takes NAME=VALUE, not {text!r:.60}")
+    return name.strip().replace("-", "_"), value
+
+
+def _list(targets: list[str], json: bool) -> None:
+    from pinfold.report.experiments import select
+    from pinfold.report.inputs import describe
+
+    chosen = select(targets)
+    if json:
+        print_json(
+            [
+                {"paper": paper.name, "item": item.name, "title": item.title, "inputs": item.inputs}
+                for paper, items in chosen
+                for item in items
+            ]
+        )
+        return
+    for paper, items in chosen:
+        for item in items:
+            print(f"{paper.name}/{item.name}  {item.title}")
+            names = ", ".join(item.inputs) or "no inputs"
+            print(textwrap.indent(textwrap.fill(names, 92), "    "))
+        used = {name for item in items for name in item.inputs}
+        print()
+        rows = [row for row in describe(paper.inputs()) if row[0] in used]
+        print_columns([("Input", "Default", "Meaning"), *rows])

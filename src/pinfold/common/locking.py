@@ -1,0 +1,30 @@
+"""Commands on one folder take turns."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from pinfold.errors import Refused
+
+WAIT_SECONDS = 3600
+
+
+@contextmanager
+def exclusive(lock_file: Path) -> Iterator[None]:
+    """Excludes other threads and processes. The system releases the lock if its holder dies."""
+    lock = FileLock(lock_file)
+    try:
+        lock.acquire(timeout=1)
+    except Timeout:
+        logging.getLogger("pinfold").info("waiting for another command on %s", lock_file.parent)
+        try:
+            lock.acquire(timeout=WAIT_SECONDS)
+        except Timeout:
+            raise Refused(f"another command has held {lock_file.parent} for an hour") from None
+    try:
+        yield
+    finally:
+        lock.release()

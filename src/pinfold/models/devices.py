@@ -1,0 +1,81 @@
+"""Device profiles, which turn a meter's counts into seconds.
+
+The figures are published inputs, from Tables 2 and 7 of the SafetyPin paper.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from pinfold.engines.meter import Op
+
+
+@dataclass(frozen=True)
+class Device:
+    """A row of Table 2."""
+
+    name: str
+    price_usd: float
+    multiplications_per_second: float  # on P-256
+    storage_kb: int | None
+    fips: bool
+
+
+SOLOKEY = Device("SoloKey", 20, 8, 256, fips=False)
+YUBIHSM2 = Device("YubiHSM 2", 650, 14, 126, fips=False)
+SAFENET_A700 = Device("SafeNet A700", 18_468, 2_000, 2_048, fips=True)
+INTEL_I7 = Device("Intel i7-8569U", 431, 22_338, None, fips=False)
+DEVICES = {"solokey": SOLOKEY, "yubihsm2": YUBIHSM2, "safenet-a700": SAFENET_A700}
+
+HID_ROUND_TRIPS = 71.43  # a second, before the authors moved the SoloKey to USB CDC
+FLASH_READS = 166_000
+
+
+@dataclass(frozen=True)
+class Seconds:
+    public_key: float
+    symmetric: float
+    io: float
+
+    @property
+    def total(self) -> float:
+        return self.public_key + self.symmetric + self.io
+
+
+@dataclass(frozen=True)
+class Rates:
+    """Operations a second. The defaults are the SoloKey's, from Table 7."""
+
+    pairing: float = 0.43
+    ecdsa_verify: float = 5.85
+    elgamal_decrypt: float = 6.67
+    multiply: float = 7.69
+    hmac: float = 2173.91
+    aes_block: float = 3703.70
+    round_trip: float = 2277.90  # of 32 bytes each way
+
+    def price(self, counts: Mapping[Op, float]) -> Seconds:
+        """Table 7 lacks some operations. docs/evaluation.md lists what stands in for each."""
+
+        def n(op: Op) -> float:
+            return counts.get(op, 0)
+
+        pairings = n(Op.PAIRING) + (n(Op.BLS_HASH) + n(Op.BLS_MUL)) / 3 + n(Op.BLS_DECODE) / 6
+        hmacs = n(Op.SHA_BLOCK) / 4 + n(Op.GHASH_BLOCK) / 16
+        round_trips = n(Op.ROUND_TRIP) + (n(Op.BYTES_IN) + n(Op.BYTES_OUT)) / 64
+        return Seconds(
+            public_key=n(Op.BASE_MUL) / self.multiply
+            + n(Op.POINT_MUL) / self.elgamal_decrypt
+            + n(Op.ECDSA_VERIFY) / self.ecdsa_verify
+            + pairings / self.pairing,
+            symmetric=n(Op.AES_BLOCK) / self.aes_block + hmacs / self.hmac,
+            io=round_trips / self.round_trip,
+        )
+
+    def seconds(self, phases: Mapping[str, Mapping[Op, float]]) -> float:
+        return sum(self.price(counts).total for counts in phases.values())
+
+
+def multiplication_seconds(device: Device, counts: Mapping[Op, float]) -> float:
+    """For a device of which only Table 2's one rate is known."""
+    multiplications = counts.get(Op.BASE_MUL, 0) + counts.get(Op.POINT_MUL, 0)
+    return multiplications / device.multiplications_per_second

@@ -1,0 +1,57 @@
+"""How long a puncturable key lasts, and what rotating it does to throughput (section 9.1)."""
+
+from dataclasses import dataclass
+from math import exp, log
+
+from pinfold.errors import InputError
+
+
+def nominal_capacity(slots: int, slots_per_tag: int) -> float:
+    """Punctures until half as many deletions as slots have been made: the paper's M / 2k."""
+    return slots / (2 * slots_per_tag)
+
+
+def punctures_to_delete(fraction: float, slots: int, slots_per_tag: int) -> float:
+    """Punctures until this fraction of slots is really gone. Some deletions hit a slot twice."""
+    return -slots * log(1 - fraction) / slots_per_tag
+
+
+def deleted_fraction(punctures: float, slots: int, slots_per_tag: int) -> float:
+    return 1 - exp(-slots_per_tag * punctures / slots)
+
+
+def false_positive_rate(deleted: float, slots_per_tag: int) -> float:
+    """The chance that a tag that was never punctured has lost all its slots."""
+    return deleted**slots_per_tag
+
+
+@dataclass(frozen=True)
+class KeyCycle:
+    """One HSM, from one rotation to the next. Times are in seconds."""
+
+    punctures: float
+    keygen: float  # to make one whole key
+    recovery: float  # to serve one share
+    audit: float  # for one log update
+    epoch: float  # between log updates
+
+    def __post_init__(self) -> None:
+        if self.audit >= self.epoch:
+            raise InputError(
+                f"auditing takes {self.audit:.0f} s of every {self.epoch:.0f} s epoch, which "
+                "leaves no time for recoveries; lengthen the epoch or add HSMs"
+            )
+
+    @property
+    def serving(self) -> float:
+        return self.punctures * self.recovery
+
+    @property
+    def duration(self) -> float:
+        """Audits go on throughout, also while the key is being made."""
+        return (self.keygen + self.serving) / (1 - self.audit / self.epoch)
+
+    @property
+    def shares_per_second(self) -> float:
+        """A recovery takes one share from each HSM of its cluster."""
+        return self.punctures / self.duration

@@ -1,0 +1,1 @@
+"""Runs the papers' experiments, and sets what they give beside what was published."""

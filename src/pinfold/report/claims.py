@@ -1,0 +1,61 @@
+"""A published number beside ours, and the verdict that follows from a stated tolerance."""
+
+from dataclasses import dataclass
+from math import isfinite
+from typing import Literal
+
+Verdict = Literal["agrees", "differs", "not-comparable", "not-run"]
+
+ARITHMETIC = 0.02  # for a number that follows from others by a formula
+MODEL = 0.10  # for a time priced from a device's rates, against one measured on the device
+
+
+@dataclass(frozen=True)
+class Claim:
+    what: str
+    unit: str
+    published: float | None
+    reproduced: float | None
+    source: str  # where the paper says it
+    note: str = ""
+    tolerance: float = ARITHMETIC  # as a fraction of the published value
+    precision: float = 0  # how far rounding, or reading a plot, may have moved that value
+    at_most: bool = False  # the published value is a ceiling, with no tolerance
+    comparable: bool = True
+    kind: Literal["modelled", "measured"] = "modelled"
+
+    @property
+    def margin(self) -> float:
+        return max(self.tolerance * abs(self.published or 0), self.precision)
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.reproduced is None:
+            return "not-run"
+        if self.published is None or not self.comparable:
+            return "not-comparable"
+        excess = self.reproduced - self.published
+        within = excess <= 0 if self.at_most else abs(excess) <= self.margin
+        return "agrees" if within else "differs"
+
+    @property
+    def rule(self) -> str:
+        """The test behind the verdict, in words."""
+        if self.verdict not in ("agrees", "differs"):
+            return ""
+        if self.at_most:
+            return "at most"
+        return (
+            f"±{show(self.precision)}"
+            if self.margin == self.precision
+            else f"±{self.tolerance:.0%}"
+        )
+
+
+def show(value: float | None) -> str:
+    """About four significant digits, without an exponent at everyday sizes."""
+    if value is None:
+        return "n/a"
+    if not isfinite(value):
+        return "unbounded" if value > 0 else "never"
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"

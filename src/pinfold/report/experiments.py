@@ -1,0 +1,66 @@
+"""What an experiment is, and how they are found: through the `pinfold.experiments` entry points."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib.metadata import entry_points
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from pinfold.report.claims import Claim
+from pinfold.report.inputs import unknown
+
+Row = dict[str, str | float | None]
+"""A flat record. Its `kind` is published, modelled or measured."""
+
+
+@dataclass(frozen=True)
+class Findings:
+    rows: list[Row]
+    claims: list[Claim]
+
+
+@dataclass(frozen=True)
+class Item:
+    """One figure or table. The picture is drawn from the rows alone, which the CSV file holds."""
+
+    name: str
+    title: str
+    caption: str
+    inputs: tuple[str, ...]  # every input that `compute` reads
+    compute: Callable[[Any], Findings]
+    draw: Callable[[Figure, list[Row]], None]
+    size: tuple[float, float]  # in inches, for print
+
+
+@dataclass(frozen=True)
+class Paper:
+    name: str
+    title: str
+    inputs: type  # see pinfold.report.inputs
+    full: dict[str, float]  # the inputs that --full changes
+    items: tuple[Item, ...]
+
+
+def select(targets: Sequence[str]) -> list[tuple[Paper, list[Item]]]:
+    """The items that names such as `safetypin` and `safetypin/fig8` stand for. None means all."""
+    installed = entry_points(group="pinfold.experiments")
+    wanted: dict[str, set[str]] = {}
+    for target in targets or sorted(installed.names):
+        paper_name, _, item_name = target.lower().partition("/")
+        if paper_name not in installed.names:
+            raise unknown("paper", paper_name, sorted(installed.names))
+        known = [item.name for item in installed[paper_name].load().items]
+        if item_name and item_name not in known:
+            raise unknown("item", item_name, known)
+        wanted.setdefault(paper_name, set()).update([item_name] if item_name else known)
+    papers: list[Paper] = [installed[name].load() for name in wanted]
+    return [(p, [item for item in p.items if item.name in wanted[p.name]]) for p in papers]
+
+
+def where(rows: list[Row], **wanted: object) -> list[Row]:
+    return [row for row in rows if all(row.get(key) == value for key, value in wanted.items())]
+
+
+def column(rows: list[Row], name: str, **wanted: object) -> list[Any]:
+    return [row[name] for row in where(rows, **wanted)]

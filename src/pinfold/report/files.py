@@ -1,0 +1,130 @@
+"""Writing a report's folder: index.html, claims.json, and four files for each item."""
+
+import base64
+import csv
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from math import isfinite
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from pinfold.errors import InputError
+from pinfold.models.timing import machine
+from pinfold.report import claims
+from pinfold.report import inputs as paper_inputs
+from pinfold.report.experiments import Item, Paper, Row, select
+from pinfold.report.run import Reproduction, resolve, run
+from pinfold.report.style import check_style, styled
+
+_MARKER = ".pinfold-report"  # says that the files here are ours to replace
+_PICTURES: dict[str, dict[str, Any]] = {
+    "svg": {"Date": None},
+    "pdf": {"CreationDate": None},
+    "png": {},
+}
+
+
+@dataclass(frozen=True)
+class _Section:
+    paper: Paper
+    inputs: Any
+    results: list[tuple[Item, Reproduction]]
+
+
+def write_report(
+    targets: Sequence[str], out: Path, settings: Mapping[str, object], *, style: str, full: bool
+) -> Counter[str]:
+    """Returns how many claims got each verdict."""
+    check_style(style)
+    chosen = [(p, items, resolve(p, items, settings, full)) for p, items in select(targets)]
+    _check_ours(out, ["index.html", "claims.json", *(paper.name for paper, _, _ in chosen)])
+    sections = [
+        _Section(paper, inputs, [(item, run(paper, item, inputs, style)) for item in items])
+        for paper, items, inputs in chosen
+    ]
+
+    out.mkdir(parents=True, exist_ok=True)
+    (out / _MARKER).touch()
+    records = []
+    for section in sections:
+        (out / section.paper.name).mkdir(exist_ok=True)
+        for item, result in section.results:
+            _write_item(out / section.paper.name / item.name, result, style)
+            records += [_record(section.paper, item, claim) for claim in result.claims]
+    (out / "claims.json").write_text(json.dumps(records, indent=2) + "\n")
+    verdicts = Counter(record["verdict"] for record in records)
+    (out / "index.html").write_text(_page(out, sections, settings, verdicts), "utf-8")
+    return verdicts
+
+
+def _check_ours(out: Path, names: Sequence[str]) -> None:
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is not a folder")
+    for name in names:
+        if (out / name).exists() and not (out / _MARKER).exists():
+            raise InputError(
+                f"{out / name} exists, and is not part of a report; choose another --out"
+            )
+
+
+def _write_item(stem: Path, result: Reproduction, style: str) -> None:
+    with styled(style):
+        for suffix, metadata in _PICTURES.items():
+            result.figure.savefig(stem.with_suffix(f".{suffix}"), metadata=metadata)
+    with stem.with_suffix(".csv").open("w", newline="", encoding="utf-8") as file:
+        columns = list({name: None for row in result.data for name in row})
+        writer = csv.DictWriter(file, columns, lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(map(_rounded, result.data))
+
+
+def _rounded(row: Row) -> Row:
+    return {name: f"{v:.6g}" if isinstance(v, float) else v for name, v in row.items()}
+
+
+def _record(paper: Paper, item: Item, claim: claims.Claim) -> dict[str, Any]:
+    finite = claim.reproduced is not None and isfinite(claim.reproduced)  # JSON has no infinity
+    return {
+        "paper": paper.name,
+        "item": item.name,
+        "what": claim.what,
+        "unit": claim.unit,
+        "published": claim.published,
+        "reproduced": claim.reproduced if finite else None,
+        "kind": claim.kind,
+        "verdict": claim.verdict,
+        "note": claim.note,
+        "source": claim.source,
+        "tolerance": claim.rule,
+    }
+
+
+def _page(
+    out: Path, sections: list[_Section], settings: Mapping[str, object], verdicts: Counter[str]
+) -> str:
+    def picture(paper: Paper, item: Item) -> str:
+        svg = (out / paper.name / f"{item.name}.svg").read_bytes()
+        return f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("pinfold.report", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template("index.html.jinja").render(
+        sections=sections,
+        settings=settings,
+        verdicts=verdicts,
+        picture=picture,
+        claims=claims,
+        describe=paper_inputs.describe,
+        version=version("pinfold"),
+        machine=machine(),
+    )

@@ -1,0 +1,103 @@
+"""Making a backup (section 4.1). Nothing that the provider sees of it depends on the PIN."""
+
+from collections.abc import Iterable
+
+from pinfold.primitives import ecdsa, merkle_list, stream_cipher
+from pinfold.primitives.bloom_encryption import DELETED
+from pinfold.safetypin import envelope
+from pinfold.safetypin import provider_messages as m
+from pinfold.safetypin.client.client import SALT, Client, Notes
+from pinfold.safetypin.envelope import Binding, Series
+from pinfold.safetypin.errors import TooFewHsms
+from pinfold.safetypin.hsm_messages import SignedKeys
+from pinfold.safetypin.roster import SlotKeys, slot_leaf, slot_statement
+
+
+def back_up(client: Client, user: str, pin: bytes, data: Iterable[bytes]) -> int:
+    """Returns the guesses that the backup allows, once the provider has stored it."""
+    engine, roster, parameters = client.engine, client.roster, client.roster.parameters
+    notes = client.notes(user)
+    series, guesses_left = _choose_series(client, notes)
+    with engine.meter.phase("slot_keys"):
+        fleet_keys = _fetch_slot_keys(client, series)
+    with engine.meter.phase("pin"):
+        cluster = envelope.cluster_of(engine, parameters, series, pin)
+    _check_usable(client, fleet_keys, cluster)
+
+    serial = client.rng(16)
+    binding = Binding(roster.deployment, roster.key_generation, series, parameters.guesses, serial)
+    slot_keys = [fleet_keys[hsm] for hsm in cluster]
+    sealed, key = envelope.seal(engine, roster, binding, cluster, slot_keys, client.rng)
+    notes.write("salt", SALT, series.salt)
+    with engine.meter.phase("data"):
+        client.ask(m.Upload(user, sealed), m.Stored, stream_cipher.encrypt(engine, key, data))
+    notes.erase_attempts()  # they were made at the backup that this one replaces
+    return guesses_left
+
+
+def _choose_series(client: Client, notes: Notes) -> tuple[Series, int]:
+    """Keeps the last salt while it is usable (section 8).
+
+    A new upload then gives nobody more guesses, and one recovery revokes the older uploads too.
+    The salt comes from the client's own notes, as a provider could offer one that suits it.
+    """
+    guesses = client.roster.parameters.guesses
+    if salt := notes.read("salt", SALT):
+        series = Series(notes.account, salt)
+        usage = client.ask(m.GetUsage(series), m.Usage)
+        if not usage.punctures and len(usage.commitments) < guesses:
+            return series, guesses - len(usage.commitments)
+    return Series(notes.account, client.rng(16)), guesses
+
+
+def _fetch_slot_keys(client: Client, series: Series) -> list[SlotKeys]:
+    """This series' slot keys on every HSM. Any that cannot be trusted count as deleted.
+
+    All are checked, and none is singled out by an error: failing on a bad key only when it is in
+    the cluster would let the provider test who is in it.
+    """
+    parameters = client.roster.parameters
+    offered = dict(enumerate(client.ask(m.GetSlotKeys(series), m.FleetKeys).by_hsm))
+    none = (DELETED,) * parameters.slots_per_tag
+    return [
+        keys.public_keys
+        if (keys := offered.get(hsm)) and _are_real(client, series, hsm, keys)
+        else none
+        for hsm in range(parameters.hsms)
+    ]
+
+
+def _are_real(client: Client, series: Series, hsm: int, offer: m.ProvenKeys | SignedKeys) -> bool:
+    engine, parameters = client.engine, client.roster.parameters
+    member, keys = client.roster.members[hsm], offer.public_keys
+    slots = envelope.slots_of(engine, parameters, series, hsm)
+    if len(keys) != len(slots) or not all(key == DELETED or engine.is_point(key) for key in keys):
+        return False
+    if isinstance(offer, SignedKeys):
+        statement = slot_statement(engine, slots, keys)
+        return parameters.lazy and ecdsa.verify(
+            engine, member.signing_key, statement, offer.signature
+        )
+    if member.slot_root is None or len(offer.proofs) != len(slots):
+        return False
+    return all(
+        merkle_list.verify(
+            engine, member.slot_root, parameters.slots, slot, slot_leaf(engine, key), proof
+        )
+        for slot, key, proof in zip(slots, keys, offer.proofs, strict=True)
+        if key != DELETED
+    )
+
+
+def _check_usable(client: Client, fleet_keys: list[SlotKeys], cluster: tuple[int, ...]) -> None:
+    """Refuses to make a backup that is unlikely to come back."""
+    parameters = client.roster.parameters
+    spare = parameters.cluster - parameters.threshold
+    useless = {hsm for hsm, keys in enumerate(fleet_keys) if set(keys) == {DELETED}}
+    # Judged over the whole fleet, so that the verdict says next to nothing about the cluster.
+    tolerated = max(spare // 2, parameters.hsms * spare // (4 * parameters.cluster))
+    if len(useless) > tolerated or len(useless.intersection(cluster)) > spare:
+        raise TooFewHsms(
+            f"too few live HSMs: {len(useless)} of {parameters.hsms} offer no usable key, "
+            "because they are down or their keys are full; no backup was made"
+        )

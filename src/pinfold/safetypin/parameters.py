@@ -1,0 +1,131 @@
+"""The numbers that define a deployment, and the two presets."""
+
+from math import e
+from typing import Any
+
+from pinfold.common.encoding import Record
+from pinfold.errors import InputError
+from pinfold.primitives.bloom_encryption import MAX_SLOTS_PER_TAG
+from pinfold.primitives.location_hiding import MAX_CLUSTER
+from pinfold.safetypin import odds
+
+MAX_HSMS = 100_000
+MAX_GUESSES = 100
+MAX_SLOTS = 2**28
+MAX_EAGER_SLOTS = 2**24  # over the whole fleet
+
+_COMMON = {
+    "cluster": 40,
+    "slots_per_tag": 5,
+    "audit_chunks": 128,
+    "pin_memory_kib": 64 * 1024,  # with three passes, RFC 9106's choice for small machines
+    "pin_passes": 3,
+}
+PRESETS: dict[str, dict[str, Any]] = {
+    "small": _COMMON | {"hsms": 128, "guesses": 5, "slots": 2**8, "lazy": False},
+    "paper": _COMMON | {"hsms": 3100, "guesses": 1, "slots": 2**21, "lazy": True},
+}
+
+
+class Parameters(Record):
+    """Make one with `Parameters.preset`."""
+
+    hsms: int  # N
+    cluster: int  # n, the HSMs that hold a share of one backup
+    threshold: int  # t, the shares that open it
+    guesses: int  # K
+    slots: int  # M, the ElGamal keys in one HSM's puncturable key
+    slots_per_tag: int  # k, the slots that one puncture deletes
+    audit_chunks: int  # C, the chunks that each HSM audits of every N
+    quorum: int  # the HSMs that must sign a log update
+    lazy: bool  # whether slots are derived when first used, rather than at setup
+    pin_memory_kib: int  # Argon2id's memory
+    pin_passes: int  # and its passes over it
+
+    @classmethod
+    def preset(cls, name: str = "small", **changes: int | None) -> "Parameters":
+        """A preset, with any fields changed. None leaves a field as it is.
+
+        Unless given, the threshold is half the cluster and the quorum is the least that is safe.
+        """
+        if name not in PRESETS:
+            raise InputError(f"unknown preset {name!r}; the presets are {' and '.join(PRESETS)}")
+        for field in changes.keys() - set(cls.__struct_fields__):
+            raise InputError(f"unknown parameter {field!r}")
+        given: dict[str, Any] = {k: value for k, value in changes.items() if value is not None}
+        values = PRESETS[name] | given
+        _check("hsms", values["hsms"], 1, MAX_HSMS)
+        _check("cluster", values["cluster"], 1, MAX_CLUSTER)
+        _check("audit_chunks", values["audit_chunks"], 1, 1024)
+        values.setdefault("threshold", (values["cluster"] + 1) // 2)
+        values.setdefault("quorum", odds.safe_quorum(values["hsms"], values["audit_chunks"]))
+        return cls(**values)
+
+    def __post_init__(self) -> None:
+        _check("hsms", self.hsms, 1, MAX_HSMS)
+        _check("cluster", self.cluster, 1, MAX_CLUSTER)
+        _check("threshold", self.threshold, 1, MAX_CLUSTER)
+        if self.cluster > self.hsms:
+            raise InputError(
+                f"a cluster of n = {self.cluster} does not fit in a fleet of N = {self.hsms} HSMs"
+            )
+        if self.threshold > self.cluster:
+            raise InputError(
+                f"a threshold of t = {self.threshold} exceeds the cluster of n = {self.cluster}"
+            )
+        _check("guesses", self.guesses, 1, MAX_GUESSES)
+        _check("slots", self.slots, 2, MAX_SLOTS)
+        if self.slots.bit_count() != 1:
+            raise InputError(f"slots must be a power of two, not {self.slots}")
+        _check("slots_per_tag", self.slots_per_tag, 1, min(self.slots, MAX_SLOTS_PER_TAG))
+        _check("audit_chunks", self.audit_chunks, 1, 1024)
+        # Two quorums must share an HSM that is not stolen, or the log could fork.
+        _check("quorum", self.quorum, (self.hsms + self.stolen) // 2 + 1, self.hsms)
+        _check("pin_memory_kib", self.pin_memory_kib, 32, 2**22)
+        _check("pin_passes", self.pin_passes, 1, 100)
+        if not isinstance(self.lazy, bool):
+            raise InputError("lazy must be True or False")
+        if not self.lazy and self.hsms * self.slots > MAX_EAGER_SLOTS:
+            raise InputError(
+                f"{self.hsms * self.slots:,} slots in all is over the limit of "
+                f"{MAX_EAGER_SLOTS:,} made at setup; the paper preset derives them on demand"
+            )
+
+    @property
+    def depth(self) -> int:
+        """The key tree's levels above its leaves."""
+        return self.slots.bit_length() - 1
+
+    @property
+    def stolen(self) -> int:
+        """The thefts that the deployment is meant to withstand."""
+        return int(self.hsms * odds.F_SECRET)
+
+    def is_revoked_by(self, punctures: int) -> bool:
+        """Whether this many punctures in a cluster leave fewer than a threshold of shares."""
+        return self.cluster - punctures < self.threshold
+
+    def weakness(self) -> str | None:
+        """How these parameters fall below the paper's, with the odds. None if they do not."""
+        hsms, n, t = self.hsms, self.cluster, self.threshold
+        outage = odds.log2_outage(n, t, odds.F_LIVE)
+        reasons = []
+        if n < 40 or 2 * t < n or hsms < e * n or outage > -64:
+            stolen = max(1, self.stolen)
+            covered = odds.pins_covered(hsms, n, t, stolen, self.guesses)
+            even = next(s for s in range(hsms + 1) if odds.log2_blind_theft(hsms, n, t, s) > -1.001)
+            reasons.append(
+                f"a provider that steals {stolen} of the {hsms} HSMs opens a backup under a "
+                f"six-digit PIN with odds of up to 1 in {odds.SIX_DIGITS / covered:,.0f} (guessing "
+                f"alone: 1 in {odds.SIX_DIGITS / self.guesses:,.0f}); stealing any {even} gives "
+                f"even odds; with 1 HSM in 64 down, a recovery fails with odds of 2^{outage:.0f}"
+            )
+        miss = odds.log2_audit_miss(hsms, self.audit_chunks, self.quorum - self.stolen)
+        if miss > -128:
+            reasons.append(f"a forged log update passes the audit with odds of 2^{miss:.0f} a try")
+        return f"weak parameters: {'; '.join(reasons)}" if reasons else None
+
+
+def _check(name: str, value: object, least: int, most: int) -> None:
+    if type(value) is not int or not least <= value <= most:
+        raise InputError(f"{name} must be a whole number from {least:,} to {most:,}, not {value!r}")
