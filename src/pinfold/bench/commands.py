@@ -115,9 +115,9 @@ def stream(size: int = 10**9, repeats: int = 3) -> Iterator[Figure]:
 
 def _cipher_and_copy(source: Path) -> float:
     """Decryption costs what encryption does, so the way back is a second encrypting copy."""
-    cipher = AESGCM(os.urandom(32))
 
     def copy(origin: Path, target: Path) -> None:
+        cipher = AESGCM(os.urandom(32))
         with origin.open("rb") as reader, target.open("wb") as writer:
             for number, chunk in enumerate(read_chunks(reader)):
                 writer.write(cipher.encrypt(number.to_bytes(12), chunk, None))

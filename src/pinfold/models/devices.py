@@ -71,8 +71,11 @@ class Rates:
             io=round_trips / self.round_trip,
         )
 
+    def by_phase(self, phases: Mapping[str, Mapping[Op, float]]) -> dict[str, float]:
+        return {phase: self.price(counts).total for phase, counts in phases.items()}
+
     def seconds(self, phases: Mapping[str, Mapping[Op, float]]) -> float:
-        return sum(self.price(counts).total for counts in phases.values())
+        return sum(self.by_phase(phases).values())
 
 
 def multiplication_seconds(device: Device, counts: Mapping[Op, float]) -> float:

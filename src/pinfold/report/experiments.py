@@ -63,4 +63,4 @@ def where(rows: list[Row], **wanted: object) -> list[Row]:
 
 
 def column(rows: list[Row], name: str, **wanted: object) -> list[Any]:
-    return [row[name] for row in where(rows, **wanted)]
+    return [row.get(name) for row in where(rows, **wanted)]

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib.style
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
@@ -31,8 +32,8 @@ FILLS: list[Look] = [
         (SKY, ""),
         (ORANGE, "////"),
         (YELLOW, "...."),
+        (GREY, "----"),
         (GREEN, "xxxx"),
-        (GREY, ""),
     ]
 ]
 PUBLISHED: Look = {
@@ -90,7 +91,7 @@ def new_figure(size: tuple[float, float], style: str) -> Figure:
 
 def legend_above(figure: Figure, columns: int) -> None:
     """One legend for all the axes, with each label once."""
-    handles = {}
+    handles: dict[str, Artist] = {}
     for axes in figure.axes:
         found, labels = axes.get_legend_handles_labels()
         handles |= dict(zip(labels, found, strict=True))

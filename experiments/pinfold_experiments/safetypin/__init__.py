@@ -1,0 +1,27 @@
+"""The evaluation of SafetyPin (section 9 of the paper)."""
+
+from pinfold.report.experiments import Paper
+from pinfold_experiments.safetypin import (
+    fig8,
+    fig9,
+    fig10,
+    fig11,
+    fig12,
+    fig13,
+    table2,
+    table7,
+    table14,
+    text,
+)
+from pinfold_experiments.safetypin.inputs import Inputs
+
+PAPER = Paper(
+    name="safetypin",
+    title="SafetyPin: Encrypted Backups with Human-Memorable Secrets",
+    inputs=Inputs,
+    full={"replications": 16, "effort": 4},
+    items=tuple(
+        module.ITEM
+        for module in (fig8, fig9, fig10, fig11, fig12, fig13, table2, table7, table14, text)
+    ),
+)

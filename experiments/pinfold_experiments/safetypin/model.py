@@ -1,0 +1,81 @@
+"""The models, applied to the inputs. Every item that needs a quantity gets it from here."""
+
+from dataclasses import replace
+
+from pinfold.models import cost, metering, prototype, rotation
+from pinfold.models.devices import SAFENET_A700, SOLOKEY, YUBIHSM2, Device, Rates
+from pinfold_experiments.safetypin.inputs import Inputs
+
+DESIGNS = ("paper", "pinfold")
+
+
+def rates(inputs: Inputs) -> Rates:
+    return Rates(
+        pairing=inputs.pairing_rate,
+        ecdsa_verify=inputs.ecdsa_rate,
+        elgamal_decrypt=inputs.elgamal_rate,
+        multiply=inputs.multiply_rate,
+        hmac=inputs.hmac_rate,
+        aes_block=inputs.aes_rate,
+        round_trip=inputs.usb_rate,
+    )
+
+
+def devices(inputs: Inputs) -> list[Device]:
+    return [
+        replace(SOLOKEY, price_usd=inputs.solokey_usd),
+        replace(YUBIHSM2, price_usd=inputs.yubihsm2_usd),
+        replace(SAFENET_A700, price_usd=inputs.safenet_usd),
+    ]
+
+
+def half(cluster: int) -> int:
+    return (cluster + 1) // 2
+
+
+def threshold(inputs: Inputs) -> int:
+    return inputs.threshold or half(inputs.cluster)
+
+
+def metered(inputs: Inputs, cluster: int, slots: int) -> metering.Run:
+    """The threshold changes neither an HSM's work nor a ciphertext's size."""
+    return metering.recovery(
+        cluster, half(cluster), slots, inputs.slots_per_tag, inputs.log_entries, inputs.seed
+    )
+
+
+def recovery_parts(inputs: Inputs, design: str, cluster: int) -> dict[str, float]:
+    """Seconds by phase. The HSMs work in parallel, so this is the slowest of them."""
+    price = rates(inputs)
+    if design == "paper":
+        return price.by_phase(_prototype_recovery(inputs))
+    return price.by_phase(max(metered(inputs, cluster, inputs.slots).hsms, key=price.seconds))
+
+
+def _prototype_recovery(inputs: Inputs) -> dict[str, prototype.Work]:
+    return prototype.recovery(inputs.slots, inputs.slots_per_tag, inputs.log_entries)
+
+
+def prototype_audit_seconds(inputs: Inputs, hsms: int, insertions: float) -> float:
+    work = prototype.audit(insertions / hsms, inputs.prototype_chunks, inputs.log_entries)
+    return rates(inputs).price(work).total
+
+
+def key_cycle(inputs: Inputs) -> rotation.KeyCycle:
+    """A SoloKey under the paper's design."""
+    return rotation.KeyCycle(
+        punctures=rotation.nominal_capacity(inputs.slots, inputs.slots_per_tag),
+        keygen=inputs.slots / inputs.multiply_rate,
+        recovery=rates(inputs).seconds(_prototype_recovery(inputs)),
+        audit=prototype_audit_seconds(inputs, inputs.hsms, inputs.insertions),
+        epoch=inputs.epoch_seconds,
+    )
+
+
+def shares_per_second(inputs: Inputs, device: Device) -> float:
+    return cost.scaled_rate(key_cycle(inputs).shares_per_second, device)
+
+
+def fleet_size(inputs: Inputs, device: Device) -> int:
+    rate = shares_per_second(inputs, device)
+    return cost.fleet_size(inputs.recoveries_per_year, inputs.cluster, rate)
