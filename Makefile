@@ -21,7 +21,7 @@ paper-figures: figures
 	cp out/safetypin/*.svg out/safetypin/*.csv paper_figures/safetypin/
 
 test: $(READY)
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: $(READY)
 	$(BIN)/ruff check .

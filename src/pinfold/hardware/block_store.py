@@ -18,7 +18,7 @@ class BlockStore(Protocol):
     def get(self, key: str) -> bytes | None: ...
 
     def keys(self, prefix: str) -> list[str]:
-        """The keys that start with `prefix`, in order."""
+        """The keys that start with a `prefix` that is not empty, in order."""
 
     def write(self, changes: Changes) -> None:
         """Makes all the changes or none, and returns once they are durable."""
@@ -82,9 +82,10 @@ class SqliteStore:
         return value
 
     def keys(self, prefix: str) -> list[str]:
+        successor = prefix[:-1] + chr(ord(prefix[-1]) + 1)
         with self._named_errors():
             query = "SELECT key FROM blocks WHERE key >= ? AND key < ? ORDER BY key"
-            return [key for (key,) in self._db.execute(query, (prefix, prefix + "\U0010ffff"))]
+            return [key for (key,) in self._db.execute(query, (prefix, successor))]
 
     def write(self, changes: Changes) -> None:
         removed = ((key,) for key, value in changes.items() if value is None)

@@ -1,0 +1,54 @@
+"""From one seed, the engines agree, and so do the eager and the lazy fleet."""
+
+from pinfold.safetypin import hsm_messages as m
+from pinfold.safetypin.testbed import Testbed
+from support import tiny
+from support.fleet import envelope_of
+from support.thief import Wiretap
+
+DERIVATION = (m.DeriveKeys, m.SignedKeys, m.DeriveBlocks, m.DerivedBlocks)
+
+
+def _run(parameters, users, **options):
+    bed = Testbed(parameters, **options)
+    wiretap = Wiretap(bed)
+    bed.backup("early", "0", b"made before the others punctured")
+    for user in users:
+        bed.backup(user, user, user.encode())
+        assert bed.recover(user, user) == user.encode()
+    return bed, wiretap
+
+
+def test_lazy_slots_change_no_reply_and_no_metered_cost():
+    def observe(lazy):
+        users = list("abcdef")
+        bed, wiretap = _run(tiny(hsms=12, slots=64, lazy=lazy), users)
+        assert bed.recover("early", "0") == b"made before the others punctured"
+        assert max(map(bed.provider.trees.deleted_slots, range(12))) < 5 * 7  # slots did collide
+        traffic = {
+            hsm: [message for message in seen if not isinstance(message, DERIVATION)]
+            for hsm, seen in wiretap.messages.items()
+        }
+        meters = [hsm.meter.take() for hsm in bed.hsms]
+        costs = [{p: counts for p, counts in meter.items() if p != "keygen"} for meter in meters]
+        assert all({"log", "puncturable", "channel", "audit"} <= cost.keys() for cost in costs)
+        envelopes = [envelope_of(bed, user) for user in users]
+        return traffic, costs, envelopes, bed.blobs.blobs
+
+    assert observe(lazy=True) == observe(lazy=False)
+
+
+def test_a_key_of_many_slices_works_like_a_key_of_one():
+    bed, _ = _run(tiny(hsms=3, cluster=3, slots=2048), ["a"])
+    assert len(bed.store.keys("tree/0/")) == 2 * 2048 - 1
+
+
+def test_the_reference_engine_gives_the_same_bytes_and_counts():
+    def observe(engine, seed=5):
+        parameters = tiny(hsms=2, cluster=2, slots=8, slots_per_tag=2)
+        bed, wiretap = _run(parameters, ["a"], engine=engine, seed=seed)
+        meters = [party.meter.take() for party in (*bed.hsms, bed.client.engine)]
+        state = [anchor.records for anchor in bed.anchors]
+        return bed.roster, wiretap.messages, bed.store.blocks, bed.blobs.blobs, state, meters
+
+    assert observe("reference") == observe("fast") != observe("fast", seed=6)

@@ -1,0 +1,88 @@
+"""After a recovery, nothing that the provider and all the HSMs hold opens the backup."""
+
+from copy import deepcopy
+
+import pytest
+
+from pinfold.common.encoding import pack
+from pinfold.primitives import key_tree
+from pinfold.safetypin import Parameters
+from pinfold.safetypin.client.recovery import Recovery
+from pinfold.safetypin.hsm.decryptor import Decryptor
+from pinfold.safetypin.testbed import Testbed
+from support.fleet import state_of
+from support.thief import Thief, Wiretap
+
+DATA = b"alice's data"
+
+
+@pytest.fixture(scope="module", params=["small", "paper"])
+def backed_up(request):
+    bed = Testbed(Parameters.preset(request.param))
+    wiretap = Wiretap(bed)
+    bed.backup("alice", "0123", DATA)
+    return bed, wiretap
+
+
+@pytest.fixture
+def scene(backed_up):
+    """The fleet as it was just after the backup. Setting it up again would take too long."""
+    bed, wiretap = backed_up
+    holders = [(anchor, "records") for anchor in bed.anchors]
+    holders += [(bed.store, "blocks"), (bed.vault, "secrets"), (wiretap, "history")]
+    saved = [deepcopy(getattr(holder, name)) for holder, name in holders]
+    messages = {hsm: len(seen) for hsm, seen in wiretap.messages.items()}
+    yield bed, Thief(bed, wiretap)
+    for (holder, name), value in zip(holders, saved, strict=True):
+        setattr(holder, name, value)
+    for hsm, seen in wiretap.messages.items():
+        del seen[messages.get(hsm, 0) :]
+
+
+def test_the_thief_opens_a_backup_that_was_not_recovered(scene):
+    _, thief = scene
+    assert thief.open("alice", "0123") == (DATA, 40)
+
+
+def test_the_thief_gets_no_share_of_one_that_was(scene):
+    bed, thief = scene
+    assert bed.recover("alice", "0123") == DATA
+    assert thief.open("alice", "0123") == (None, 0)
+
+
+def test_the_thief_beats_hsms_that_keep_a_seed(scene):
+    bed, thief = scene
+    for hsm, anchor in enumerate(bed.anchors):
+        anchor.write("seed", b"\1" + pack(state_of(bed, hsm).root_key.secret))
+    assert bed.recover("alice", "0123") == DATA
+    assert thief.open("alice", "0123") == (DATA, 40)
+
+
+def test_the_thief_beats_hsms_that_delete_without_new_keys(scene, monkeypatch):
+    def delete(paths, _rng):
+        for node in paths._inner:  # the same secrets, though nothing is to be derived from them
+            paths._keys[node] = key_tree.Key(paths._keys[node].secret, original=False)
+        paths._keys |= dict.fromkeys(paths._leaves, key_tree._DROPPED)
+        return paths._keys[key_tree.ROOT], {node: paths._inner_block(node) for node in paths._inner}
+
+    bed, thief = scene
+    monkeypatch.setattr(key_tree.Paths, "delete", delete)
+    assert bed.recover("alice", "0123") == DATA
+    assert thief.open("alice", "0123") == (DATA, 40)
+
+
+def test_the_thief_beats_hsms_that_answer_under_their_long_term_key(scene, monkeypatch):
+    bed, thief = scene
+    send, gather = Decryptor._send, Recovery._gather
+
+    def send_long_term(self, _secret, *rest):
+        return send(self, int.from_bytes(self._device.load().secrets.encryption), *rest)
+
+    def gather_long_term(self, attempt, request, _sender_key):
+        keys = [bed.roster.members[hsm].encryption_key for hsm in attempt.opening.cluster]
+        return gather(self, attempt, request, lambda position, _: keys[position])
+
+    monkeypatch.setattr(Decryptor, "_send", send_long_term)
+    monkeypatch.setattr(Recovery, "_gather", gather_long_term)
+    assert bed.recover("alice", "0123") == DATA
+    assert thief.open("alice", "0123") == (DATA, 40)

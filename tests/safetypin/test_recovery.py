@@ -1,0 +1,261 @@
+import pytest
+from msgspec.structs import replace
+
+from pinfold.errors import StoreDamaged, StoreRolledBack
+from pinfold.primitives import bloom_encryption, location_hiding
+from pinfold.safetypin import BackupSpent, GuessesSpent, TooFewHsms, UnknownUser, WrongPin
+from pinfold.safetypin import hsm_messages as m
+from pinfold.safetypin.client.recovery import Recovery
+from pinfold.safetypin.hsm.state import RECORD
+from pinfold.safetypin.testbed import Testbed
+from support import flip, tiny
+from support.fleet import (
+    cluster_of,
+    envelope_of,
+    guesses_used,
+    intercept,
+    logged_attempt,
+    plug_in,
+    state_of,
+    unplug,
+)
+
+
+def _root_keys(bed):
+    return [state_of(bed, hsm).root_key for hsm in range(bed.parameters.hsms)]
+
+
+def test_a_backup_comes_back_once(bed):
+    cluster, before = cluster_of(bed, "alice", "0123"), _root_keys(bed)
+    assert bed.recover("alice", "0123") == b"alice's data"
+    assert {hsm for hsm, key in enumerate(_root_keys(bed)) if key != before[hsm]} == set(cluster)
+    with pytest.raises(BackupSpent):
+        bed.recover("alice", "0123")
+    assert guesses_used(bed, "alice") == 1
+    assert bed.recover("bob", "9876") == b"bob's data"
+    assert not bed.vault.secrets
+
+
+def test_the_hsms_refuse_a_second_recovery_even_if_the_provider_forgets_the_first(bed):
+    bed.recover("alice", "0123")
+    bed.store.write(dict.fromkeys(bed.store.keys("answer/")))
+    with pytest.raises(BackupSpent):
+        bed.recover("alice", "0123")
+
+
+def test_a_wrong_pin_costs_one_guess_and_punctures_nothing(bed):
+    before = _root_keys(bed)
+    for left, words in ((2, "2 guesses left"), (1, "1 guess left")):
+        with pytest.raises(WrongPin, match=words) as raised:
+            bed.recover("alice", "123")
+        assert raised.value.guesses_left == left
+    assert _root_keys(bed) == before
+    assert bed.recover("alice", "0123") == b"alice's data"
+
+
+def test_after_k_wrong_pins_the_right_one_is_refused(bed):
+    for pin in ("1", "2", "3"):
+        with pytest.raises(WrongPin):
+            bed.recover("alice", pin)
+    with pytest.raises(GuessesSpent):
+        bed.recover("alice", "0123")
+    assert bed.recover("bob", "9876") == b"bob's data"
+    bed.backup("alice", "0123", b"a fresh start")
+    assert bed.recover("alice", "0123") == b"a fresh start"
+
+
+def test_an_unknown_user_is_named(bed):
+    with pytest.raises(UnknownUser, match="'carol'"):
+        bed.recover("carol", "0123")
+
+
+def test_backing_up_again_adds_no_guesses_and_one_recovery_revokes_both(bed):
+    older = bed.store.get("backup/alice"), dict(bed.blobs.blobs)
+    first = envelope_of(bed, "alice")
+    with pytest.raises(WrongPin):
+        bed.recover("alice", "1")
+    bed.backup("alice", "0123", b"newer")
+    assert guesses_used(bed, "alice") == 1
+    assert not set(first.outer.shares) & set(envelope_of(bed, "alice").outer.shares)
+    assert len(bed.blobs.blobs) == 2
+    assert bed.recover("alice", "0123") == b"newer"
+
+    bed.store.write(dict.fromkeys(bed.store.keys("answer/")) | {"backup/alice": older[0]})
+    bed.blobs.blobs |= older[1]
+    with pytest.raises(BackupSpent):
+        bed.recover("alice", "0123")
+
+
+def test_a_backup_after_a_recovery_elsewhere_takes_a_new_salt(bed):
+    notes = dict(bed.vault.secrets)
+    bed.recover("alice", "0123")
+    bed.vault.secrets = notes
+    bed.backup("alice", "0123", b"again")
+    assert bed.recover("alice", "0123") == b"again"
+
+
+def test_a_threshold_of_the_cluster_is_enough_but_does_not_revoke(bed):
+    unplug(bed, cluster_of(bed, "alice", "0123")[:4])
+    recovery = Recovery(bed.client, "alice")
+    unlocked = recovery.unlock(b"0123")
+    assert b"".join(recovery.data(unlocked)) == b"alice's data"
+    assert unlocked.punctured == 4
+    assert not bed.parameters.is_revoked_by(4)
+    assert bed.parameters.is_revoked_by(5)
+
+
+def test_too_few_live_hsms_cost_no_guess(bed):
+    cluster = cluster_of(bed, "alice", "0123")
+    others = [hsm for hsm in range(24) if hsm not in cluster]
+    for down, words in ((cluster[:5], "3 of the cluster's 8"), (others[:8], "16 of 24 answer")):
+        unplug(bed, down)
+        with pytest.raises(TooFewHsms, match=words):
+            bed.recover("alice", "0123")
+        assert guesses_used(bed, "alice") == 0
+        plug_in(bed)
+    assert bed.recover("alice", "0123") == b"alice's data"
+
+
+@pytest.mark.parametrize("kind", [m.Decrypt, m.Prepare, m.Commit])
+def test_a_recovery_that_loses_its_cluster_resumes_for_free(bed, kind):
+    intercept(bed, cluster_of(bed, "alice", "0123")[:5], kind, lambda *_: b"")
+    with pytest.raises(TooFewHsms, match="costs no guess"):
+        bed.recover("alice", "0123")
+    plug_in(bed)
+    assert bed.recover("bob", "9876") == b"bob's data"  # the log and the trees move on meanwhile
+    assert bed.recover("alice", "0123") == b"alice's data"
+    assert guesses_used(bed, "alice") == 1
+
+
+def test_an_answer_lost_after_the_puncture_is_fetched_again(bed):
+    def carry_out_and_lose(hsm, request):
+        bed.hsms[hsm](m.REQUEST.encode(request))
+        return b""
+
+    intercept(bed, range(24), m.Commit, carry_out_and_lose)
+    with pytest.raises(TooFewHsms):
+        bed.recover("alice", "0123")
+    plug_in(bed)
+    assert bed.recover("bob", "9876") == b"bob's data"
+    assert bed.recover("alice", "0123") == b"alice's data"
+
+
+def test_a_typo_does_not_spoil_an_interrupted_recovery(bed):
+    Recovery(bed.client, "alice").unlock(b"0123")
+    with pytest.raises(WrongPin, match="cost no guess"):
+        bed.recover("alice", "0124")
+    assert bed.recover("alice", "0123") == b"alice's data"
+    assert guesses_used(bed, "alice") == 1
+
+
+@pytest.mark.parametrize(
+    "kind", [m.GetHead, m.Propose, m.Audit, m.Accept, m.Decrypt, m.Prepare, m.Commit]
+)
+@pytest.mark.parametrize("garble", [lambda reply: b"\xff" * 9, flip], ids=["noise", "one bit"])
+def test_garbage_from_half_the_cluster_is_survived(bed, kind, garble):
+    def answer(hsm, request):
+        return garble(bed.hsms[hsm](m.REQUEST.encode(request)))
+
+    intercept(bed, cluster_of(bed, "alice", "0123")[:4], kind, answer)
+    assert bed.recover("alice", "0123") == b"alice's data"
+
+
+def _lie(bed, monkeypatch, hsms, module, name):
+    """These HSMs use their real keys to send wrong shares."""
+    honest, liars = getattr(module, name), [bed.hsms[hsm].meter for hsm in hsms]
+
+    def share(engine, *arguments):
+        return (
+            flip(honest(engine, *arguments))
+            if engine.meter in liars
+            else honest(engine, *arguments)
+        )
+
+    monkeypatch.setattr(module, name, share)
+
+
+@pytest.mark.parametrize(("offline", "lying"), [(0, 2), (2, 1)])
+def test_wrong_shares_are_corrected_up_to_the_bound(bed, monkeypatch, offline, lying):
+    cluster = cluster_of(bed, "alice", "0123")
+    unplug(bed, cluster[lying : lying + offline])
+    _lie(bed, monkeypatch, cluster[:lying], location_hiding, "decrypt_share")
+    _lie(bed, monkeypatch, cluster[:lying], bloom_encryption, "decrypt")
+    assert bed.recover("alice", "0123") == b"alice's data"
+
+
+def test_past_the_bound_there_is_an_error_and_never_wrong_data(bed, monkeypatch):
+    _lie(bed, monkeypatch, cluster_of(bed, "alice", "0123")[:3], bloom_encryption, "decrypt")
+    with pytest.raises(TooFewHsms, match="wrong shares"):
+        bed.recover("alice", "0123")
+
+
+def test_a_right_pin_that_was_outvoted_is_retried_for_free(bed, monkeypatch):
+    cluster = cluster_of(bed, "alice", "0123")
+    unplug(bed, cluster[1:5])
+    _lie(bed, monkeypatch, cluster[:1], location_hiding, "decrypt_share")
+    with pytest.raises(WrongPin, match="retrying this PIN is free"):
+        bed.recover("alice", "0123")
+    plug_in(bed)
+    assert bed.recover("alice", "0123") == b"alice's data"
+    assert guesses_used(bed, "alice") == 1
+
+
+def test_a_rolled_back_log_is_named_before_anything_is_spent(bed):
+    old = dict(bed.store.blocks)
+    bed.recover("bob", "9876")
+    latest, bed.store.blocks = bed.store.blocks, old
+    for action in (lambda: bed.recover("alice", "0123"), lambda: bed.backup("carol", "1", b"")):
+        with pytest.raises(StoreRolledBack):
+            action()
+    bed.store.blocks = latest
+    assert bed.recover("alice", "0123") == b"alice's data"
+
+
+def test_damaged_trees_and_data_are_named_and_can_be_put_back(bed):
+    roots = {f"tree/{hsm}/1": bed.store.get(f"tree/{hsm}/1") for hsm in range(24)}
+    bed.store.write({name: flip(block) for name, block in roots.items()})
+    with pytest.raises(StoreDamaged, match="key trees"):
+        bed.recover("alice", "0123")
+    bed.store.write(roots)
+
+    good = dict(bed.blobs.blobs)
+    for damage, words in ((flip, "fails its check"), (lambda blob: blob[1:], "bytes, not")):
+        bed.blobs.blobs = {name: damage(blob) for name, blob in good.items()}
+        with pytest.raises(StoreDamaged, match=words):
+            bed.recover("alice", "0123")
+    bed.blobs.blobs = good
+    assert bed.recover("alice", "0123") == b"alice's data"
+    assert guesses_used(bed, "alice") == 1
+
+
+def test_an_attempt_that_another_device_overtook_is_not_resumed(bed):
+    recovery = Recovery(bed.client, "alice")
+    recovery.attempt_for(cluster_of(bed, "alice", "0123"))
+    notes, bed.vault.secrets = bed.vault.secrets, {}
+    logged_attempt(bed, "alice", "1111")
+    bed.vault.secrets = notes
+    assert bed.recover("alice", "0123") == b"alice's data"
+    assert guesses_used(bed, "alice") == 2
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_state_stays_small_and_full_keys_refuse_backups_rather_than_lose_them(lazy):
+    bed = Testbed(tiny(hsms=12, slots=32, lazy=lazy))
+    first = max(len(anchor.read(RECORD)) for anchor in bed.anchors)
+
+    def wear_out():
+        for number in range(100):
+            bed.backup(f"user {number}", "1", b"data")
+            assert bed.recover(f"user {number}", "1") == b"data"
+
+    with pytest.raises(TooFewHsms, match="keys are full"):
+        wear_out()
+    assert bed.provider.log.tip().entries > 5
+    assert max(len(anchor.read(RECORD)) for anchor in bed.anchors) < min(first + 100, 500)
+
+
+def test_an_hsm_cannot_be_set_up_twice(bed):
+    state = state_of(bed, 0)
+    for request in (m.Generate(bytes(16), 0, replace(state.parameters, guesses=99)), m.MakeSlots()):
+        assert bed.provider.fleet.ask(0, request, m.Done) == m.Refusal(m.Reason.OUT_OF_ORDER)
+    assert state_of(bed, 0) == state

@@ -1,0 +1,73 @@
+"""What many tests share."""
+
+import json
+import os
+import stat
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from pinfold.safetypin import Parameters
+
+ROOT = Path(__file__).parents[2]
+
+
+def tiny(**changes):
+    """Parameters that are quick, and still leave room for outages and errors."""
+    fields = {"hsms": 24, "cluster": 8, "slots": 64, "guesses": 3, "pin_memory_kib": 32}
+    return Parameters.preset("small", **fields | changes)
+
+
+def vectors(name):
+    folder = Path(os.environ.get("PINFOLD_VECTORS", ROOT.parent / "shared" / "vectors"))
+    if not (folder / name).exists():
+        pytest.skip(f"the outside vectors {name} are not here")
+    return json.loads((folder / name).read_text())
+
+
+def flip(data, at=-1):
+    changed = bytearray(data)
+    changed[at] ^= 1
+    return bytes(changed)
+
+
+def pinfold(*arguments, pin=None, cwd=None):
+    """Runs the command in a process of its own."""
+    typed = b"" if pin is None else pin if isinstance(pin, bytes) else f"{pin}\n".encode()
+    command = [sys.executable, "-m", "pinfold", *map(str, arguments)]
+    done = subprocess.run(command, input=typed, capture_output=True, cwd=cwd, check=False)
+    done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+    return done
+
+
+def make_folder(root):
+    """A folder with one of each awkward thing."""
+    (root / "empty folder").mkdir(parents=True)
+    (root / "a/b/c").mkdir(parents=True)
+    (root / "a/b/c/deep.bin").write_bytes(bytes(range(256)) * 2500)
+    (root / "a/b.txt").write_bytes(b"after a folder of nearly the same name\r\n")
+    (root / "empty file").touch()
+    (root / ("long " * 45)).write_bytes(b"\0" * 512)
+    (root / "naïve 文字\nline\\slash").write_text("text")
+    (root / "script").write_text("#!/bin/sh\n")
+    (root / "script").chmod(0o751)
+    (root / "inside").symlink_to("a/b")
+    (root / "outside").symlink_to("/nowhere/at/all")
+    os.utime(root / "script", (0, 1_000_000_000))
+    (root / "a/b").chmod(0o555)
+    return root
+
+
+def describe(root):
+    """Everything that a backup promises to keep."""
+    found = {}
+    for path in [root, *root.rglob("*")]:
+        info = path.lstat()
+        if stat.S_ISLNK(info.st_mode):
+            found[path.relative_to(root)] = os.readlink(path)
+        else:
+            contents = path.read_bytes() if path.is_file() else None
+            found[path.relative_to(root)] = (info.st_mode, info.st_mtime_ns // 10**9, contents)
+    return found
