@@ -122,18 +122,23 @@ def test_a_guess_past_k_is_refused(bed, alice):
         assert {_both_rounds(bed, claim) for claim in claims} == {Reason.NO_GUESSES}
 
 
-@pytest.mark.parametrize("change", ["guesses", "salt", "account", "serial", "position"])
+@pytest.mark.parametrize(
+    "change", ["guesses", "salt", "account", "first_attempt", "serial", "position"]
+)
 def test_a_relabelled_envelope_gives_useless_shares_and_no_refusal(bed, alice, change):
     binding, outer, cluster = alice
     if change in ("salt", "account"):
         series = replace(binding.series, **{change: flip(getattr(binding.series, change))})
         binding = replace(binding, series=series)
+    elif change == "first_attempt":  # as if to win fresh guesses
+        binding = replace(binding, series=replace(binding.series, first_attempt=3))
     elif change == "position":
         outer, cluster = replace(outer, shares=outer.shares[::-1]), cluster[::-1]
     else:
         binding = replace(binding, **{change: {"guesses": 2, "serial": bytes(16)}[change]})
+    claims = _claims(bed, binding, outer, cluster, number=binding.attempts[0])
     with pytest.raises(Inauthentic):
-        _open_outer(bed, _claims(bed, binding, outer, cluster), envelope_of(bed, "alice"))
+        _open_outer(bed, claims, envelope_of(bed, "alice"))
 
 
 def test_an_altered_share_is_answered_like_any_other(bed, alice):

@@ -180,5 +180,7 @@ def test_weak_parameters_warn_with_the_odds(tmp_path):
     assert Parameters.preset("small").weakness() is Parameters.preset("paper").weakness() is None
     for changes in ({"hsms": 60}, {"threshold": 10}, {"threshold": 39}, {"audit_chunks": 8}):
         assert "odds" in Parameters.preset(**changes).weakness()
+    for changes in ({"guesses": 100}, {"slots": 8}, {"pin_passes": 1}):
+        assert Parameters.preset("paper", **changes).weakness()
     with pytest.warns(WeakParameters, match=r"odds of up to 1 in \d"):
         Deployment.create(tmp_path, tiny())

@@ -6,8 +6,8 @@ from pinfold.primitives.merkle_dictionary import Dictionary, Entry, Insertion
 from pinfold.safetypin import TooFewHsms, log_update
 from pinfold.safetypin import hsm_messages as m
 from pinfold.safetypin.hsm_messages import Reason, Refusal
-from pinfold.safetypin.log_update import Update
-from pinfold.safetypin.provider.signing import Certificate, collect
+from pinfold.safetypin.log_update import Certificate, Update
+from pinfold.safetypin.provider.signing import collect
 from pinfold.safetypin.testbed import Testbed
 from support import tiny
 from support.fleet import ask, intercept, plug_in, state_of, unplug
@@ -61,6 +61,11 @@ class Rig:
         total = multisig.add_signatures(self.engine, signatures.values())
         return self.signing.deliver(Certificate(update, tuple(absent), total), FLEET)
 
+    def convinces_a_client(self, update, signatures, absent=()):
+        total = multisig.add_signatures(self.engine, signatures.values())
+        certificate = Certificate(update, tuple(absent), total)
+        return log_update.certificate_holds(self.engine, self.bed.roster, certificate)
+
 
 @pytest.fixture
 def rig(engine, rng):
@@ -71,6 +76,8 @@ def rig(engine, rng):
 def test_an_honest_update_is_accepted_once_by_all(rig, absent):
     update, chunks = rig.honest(absent)
     signatures = rig.signatures(update, chunks, set(FLEET) - set(absent))
+    assert rig.convinces_a_client(update, signatures, absent)
+    assert not rig.convinces_a_client(update, signatures, (*absent, 24))
     assert rig.deliver(update, signatures, absent) == list(FLEET)
     assert {state_of(rig.bed, hsm).head.digest for hsm in FLEET} == {update.new}
     assert rig.deliver(update, signatures, absent) == []
@@ -104,6 +111,7 @@ def test_the_hsms_that_object_cannot_be_called_absent_afterwards(rig):
     update, chunks = rig.honest(absent=(0, 1))
     signatures = rig.signatures(update, chunks, set(FLEET) - {5, 6})
     assert rig.deliver(update, signatures, absent=(5, 6)) == []
+    assert not rig.convinces_a_client(update, signatures, absent=(5, 6))
 
 
 def test_a_chunk_must_be_the_one_that_was_asked_for_and_must_meet_the_ends(rig):
@@ -143,6 +151,7 @@ def test_a_short_aggregate_is_refused(rig):
     secrets = {hsm: int.from_bytes(state_of(rig.bed, hsm).secrets.log) for hsm in FLEET[:16]}
     signatures = {hsm: multisig.sign(rig.engine, key, statement) for hsm, key in secrets.items()}
     assert rig.deliver(update, signatures, FLEET[16:]) == []
+    assert not rig.convinces_a_client(update, signatures, FLEET[16:])
     assert ask(rig.bed, 0, m.Propose(update)) == Refusal(Reason.TOO_FEW_SIGNERS)
 
 
@@ -192,5 +201,5 @@ def test_an_update_that_lost_its_quorum_is_retried_as_it_was_proposed(rig):
     plug_in(rig.bed)
     log.submit([second])
     log.update(rig.bed.provider.survey())
-    assert log.tip().epoch == 3
-    assert None not in (log.prove(first), log.prove(second))
+    assert (log.tip().epoch, log.tip().entries) == (3, 12)
+    assert log.certificate(2).update.new == rig.log.extended([first]).digest()

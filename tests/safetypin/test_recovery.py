@@ -100,19 +100,36 @@ def test_a_threshold_of_the_cluster_is_enough_but_does_not_revoke(bed):
     unlocked = recovery.unlock(b"0123")
     assert b"".join(recovery.data(unlocked)) == b"alice's data"
     assert unlocked.punctured == 4
-    assert not bed.parameters.is_revoked_by(4)
-    assert bed.parameters.is_revoked_by(5)
+    assert [bed.parameters.is_spent_by(count) for count in (4, 5)] == [False, True]
+    assert [bed.parameters.is_revoked_by(count) for count in (5, 6)] == [False, True]  # 1 is stolen
 
 
-def test_too_few_live_hsms_cost_no_guess(bed):
-    cluster = cluster_of(bed, "alice", "0123")
-    others = [hsm for hsm in range(24) if hsm not in cluster]
-    for down, words in ((cluster[:5], "3 of the cluster's 8"), (others[:8], "16 of 24 answer")):
-        unplug(bed, down)
-        with pytest.raises(TooFewHsms, match=words):
-            bed.recover("alice", "0123")
-        assert guesses_used(bed, "alice") == 0
-        plug_in(bed)
+def test_a_fleet_without_a_quorum_costs_no_guess(bed):
+    unplug(bed, range(8))
+    with pytest.raises(TooFewHsms, match="16 of 24 answer"):
+        bed.recover("alice", "0123")
+    assert guesses_used(bed, "alice") == 0
+    plug_in(bed)
+    assert bed.recover("alice", "0123") == b"alice's data"
+
+
+def test_an_attempt_left_in_the_queue_does_not_use_up_the_next_backup():
+    bed = Testbed(tiny(guesses=1))
+    bed.backup("alice", "0123", b"old")
+    intercept(bed, range(24), m.Audit, lambda *_: b"")
+    with pytest.raises(TooFewHsms):
+        bed.recover("alice", "0123")
+    plug_in(bed)
+    bed.backup("alice", "0123", b"new")
+    assert bed.recover("alice", "0123") == b"new"
+
+
+def test_a_reply_key_outlives_a_bad_round_one_once_the_hsms_have_punctured(bed, monkeypatch):
+    Recovery(bed.client, "alice").unlock(b"0123")
+    _lie(bed, monkeypatch, cluster_of(bed, "alice", "0123")[:3], location_hiding, "decrypt_share")
+    with pytest.raises(WrongPin):
+        bed.recover("alice", "0123")
+    monkeypatch.undo()
     assert bed.recover("alice", "0123") == b"alice's data"
 
 

@@ -24,7 +24,8 @@ def cluster_of(bed, user, pin):
 
 
 def guesses_used(bed, user):
-    return len(bed.provider.usage(envelope_of(bed, user).binding.series).commitments)
+    series = envelope_of(bed, user).binding.series
+    return len(bed.provider.attempts(series.account)) - series.first_attempt
 
 
 def unplug(bed, hsms):

@@ -65,7 +65,9 @@ def compute(inputs: Inputs) -> Findings:
             sum(pinfold.values()),
             "Section 9.2",
             "Tested against the paper's time without a channel. Pinfold pays for the channel by "
-            "checking log proofs against its own digest, and by deleting in one pass.",
+            "checking log proofs against its own digest, and by deleting in one pass. The margin "
+            "rests on two rates that Table 7 lacks: GHASH, assumed at a quarter of a SHA-256 "
+            "block, and one flash write, left unpriced.",
             at_most=True,
         ),
         Claim(

@@ -93,7 +93,8 @@ ITEM = Item(
     name="fig8",
     title="Figure 8: log-audit time against fleet size",
     caption="One SoloKey's time to audit a log update, sign it and verify the aggregate. Each "
-    "point is a fleet whose chunks hold 1 to 14 insertions. Published points are good to 1 s.",
+    "point is a fleet whose chunks hold 1 to 14 insertions. Published points are good to 1 s. "
+    "No HSM is absent; in Pinfold, each one that is adds the decoding of its key.",
     inputs=("insertions", "log_entries", "audit_chunks", "prototype_chunks", *RATES, "seed"),
     compute=compute,
     draw=draw,

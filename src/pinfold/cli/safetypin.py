@@ -112,7 +112,7 @@ def recover(
     if not result.revoked:
         say(
             f"warning: only {result.punctured} HSMs destroyed their keys; "
-            "the others could still open the old backup"
+            "whoever steals the others may yet open the old backup"
         )
     if json:
         print_json(result)
@@ -128,6 +128,8 @@ def status(
     from pinfold.safetypin import Deployment
 
     state = Deployment(directory).status(user=user)
+    if state.key_fill > 0.5:
+        say("warning: keys are over half deleted; further recoveries will start to destroy backups")
     if json:
         print_json(state)
         return

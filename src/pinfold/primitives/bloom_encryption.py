@@ -43,9 +43,10 @@ def encrypt(
     key = rng(16)
 
     def wrap(public: bytes) -> bytes:
-        if public == DELETED:
-            return rng(16)
-        return elgamal.xor(key, _pad(engine, point, engine.diffie_hellman(r, public), context))
+        # A deleted slot takes the same work, so that timing does not show how many there are.
+        shared = engine.diffie_hellman(r, point if public == DELETED else public)
+        padded = elgamal.xor(key, _pad(engine, point, shared, context))
+        return rng(16) if public == DELETED else padded
 
     wrapped_keys = tuple(map(wrap, slot_keys))
     return Ciphertext(point, wrapped_keys, engine.seal(key, 0, message, pack(wrapped_keys)))

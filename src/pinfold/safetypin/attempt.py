@@ -9,14 +9,14 @@ from pinfold.engines.engine import Engine
 from pinfold.primitives import elgamal, merkle_list
 from pinfold.primitives.location_hiding import MAX_CLUSTER
 from pinfold.primitives.merkle_dictionary import Entry, InclusionProof
-from pinfold.safetypin.envelope import Binding, Series
+from pinfold.safetypin.envelope import Binding
 
 
 class Opening(Record):
     """All that the logged commitment fixes."""
 
     binding: Binding
-    number: Uint  # which of the K guesses this is, from 0
+    number: Uint  # among all of the user's attempts, from 0
     ciphertext_root: Bytes32
     cluster: Annotated[tuple[Uint, ...], Meta(max_length=MAX_CLUSTER)]
     reply_key: Bytes33
@@ -38,12 +38,12 @@ class Claim(Record):
         return cluster[self.position] if self.position < len(cluster) else None
 
 
-def identifier_of(engine: Engine, series: Series, number: int) -> bytes:
-    return engine.hash("safetypin/identifier", pack(series), number.to_bytes(4))
+def identifier_of(engine: Engine, account: bytes, number: int) -> bytes:
+    return engine.hash("safetypin/identifier", account, number.to_bytes(4))
 
 
 def entry_of(engine: Engine, opening: Opening) -> Entry:
-    identifier = identifier_of(engine, opening.binding.series, opening.number)
+    identifier = identifier_of(engine, opening.binding.series.account, opening.number)
     return Entry(identifier, engine.hash("safetypin/commitment", pack(opening)))
 
 

@@ -39,4 +39,4 @@ def set_up(
     for hsm in range(parameters.hsms):
         fleet.insist(hsm, m.Enrol(signers.root, signers.prove(hsm), aggregate_key), m.Done)
     store.write(GENESIS)
-    return Roster(deployment, 0, parameters, tuple(members))
+    return Roster(deployment, 0, parameters, tuple(members), aggregate_key)

@@ -138,12 +138,12 @@ class Deployment:
 
     def _backup_status(self, provider: Provider, user: str) -> BackupStatus:
         item = provider.shelf.find(user)
-        usage = provider.usage(item.envelope.binding.series)
+        binding = item.envelope.binding
         return BackupStatus(
             user=user,
             stored_size=item.size,
-            guesses_left=item.envelope.binding.guesses - len(usage.commitments),
-            spent=self.parameters.is_revoked_by(usage.punctures),
+            guesses_left=binding.guesses_left(len(provider.attempts(binding.series.account))),
+            spent=self.parameters.is_spent_by(provider.trees.punctures(binding.series)),
         )
 
     @contextmanager

@@ -25,6 +25,7 @@ class Series(Record):
 
     account: Bytes32
     salt: Bytes16
+    first_attempt: Uint  # a user's attempts are numbered for life; the K from here are for these
 
 
 class Binding(Record):
@@ -35,6 +36,14 @@ class Binding(Record):
     series: Series
     guesses: Uint
     serial: Bytes16  # random, for each upload
+
+    @property
+    def attempts(self) -> range:
+        """The numbers of the attempts that may open the envelope."""
+        return range(self.series.first_attempt, self.series.first_attempt + self.guesses)
+
+    def guesses_left(self, attempts_made: int) -> int:
+        return len(range(max(attempts_made, self.attempts.start), self.attempts.stop))
 
 
 class Envelope(Record):

@@ -31,4 +31,4 @@ class TooFewHsms(Refused):
 
 
 class WeakParameters(UserWarning):
-    """The parameters are usable, and weaker than the paper's."""
+    """The parameters are usable, and weaker than the presets."""

@@ -6,12 +6,13 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from pinfold.common.encoding import Bytes32, Record, Uint, pack
+from pinfold.common.encoding import Bytes32, Bytes96, Record, Uint, pack
 from pinfold.engines.engine import Engine
-from pinfold.primitives import merkle_list
+from pinfold.primitives import merkle_list, multisig
 from pinfold.primitives.hashing import sample
 from pinfold.primitives.merkle_dictionary import Dictionary, Entry, Insertion, does_extend
 from pinfold.safetypin.parameters import Parameters
+from pinfold.safetypin.roster import Roster
 
 MAX_CHUNK = 64  # insertions
 NOBODY = bytes(32)  # the digest of an empty list of absent HSMs
@@ -33,6 +34,12 @@ class Update(Record):
     absent_digest: Bytes32
 
 
+class Certificate(Record):
+    update: Update
+    absent: tuple[Uint, ...]
+    signature: Bytes96
+
+
 class Chunk(Record):
     before: Bytes32
     before_proof: merkle_list.Proof
@@ -50,6 +57,20 @@ def absent_digest(engine: Engine, hsms: Iterable[int], digest: bytes = NOBODY) -
     for hsm in hsms:
         digest = engine.hash("log/absent", digest, hsm.to_bytes(4))
     return digest
+
+
+def certificate_holds(engine: Engine, roster: Roster, certificate: Certificate) -> bool:
+    """Whether a quorum signed the update. An HSM checks the same in steps, having no roster."""
+    update, absent, members = certificate.update, certificate.absent, roster.members
+    if (
+        any(hsm >= after for hsm, after in pairwise((*absent, len(members))))
+        or len(members) - len(absent) < roster.parameters.quorum
+        or (update.absent, update.absent_digest) != (len(absent), absent_digest(engine, absent))
+    ):
+        return False
+    key = multisig.remove_keys(engine, roster.aggregate_key, (members[i].log_key for i in absent))
+    signed = statement(engine, roster.deployment, update)
+    return multisig.verify(engine, key, signed, certificate.signature)
 
 
 def challenge(

@@ -46,6 +46,24 @@ def log2_blind_theft(hsms: int, cluster: int, threshold: int, stolen: int) -> fl
     )
 
 
+def most_stolen_members(hsms: int, cluster: int, stolen: int, slack_bits: int = 20) -> int:
+    """How many of one cluster a blind thief holds, except with chance 2^-slack_bits."""
+    return next(
+        held
+        for held in range(cluster + 1)
+        if log2_blind_theft(hsms, cluster, held + 1, stolen) <= -slack_bits
+    )
+
+
+def recoveries_to_even_loss(
+    hsms: int, cluster: int, threshold: int, slots: int, slots_per_tag: int
+) -> float:
+    """About how many recoveries it takes to fill keys until half of all backups are lost."""
+    lost_shares = (cluster - threshold + 0.5) / cluster
+    deleted = lost_shares ** (1 / slots_per_tag)
+    return -log(1 - deleted) * slots / slots_per_tag * hsms / cluster
+
+
 def log2_outage(cluster: int, threshold: int, down: float) -> float:
     """log2 of the chance that too few shares are left, if each is lost with chance `down`."""
     return log2_binomial_tail(cluster, down, cluster - threshold + 1)

@@ -101,16 +101,21 @@ class Parameters(Record):
         """The thefts that the deployment is meant to withstand."""
         return int(self.hsms * odds.F_SECRET)
 
-    def is_revoked_by(self, punctures: int) -> bool:
+    def is_spent_by(self, punctures: int) -> bool:
         """Whether this many punctures in a cluster leave fewer than a threshold of shares."""
         return self.cluster - punctures < self.threshold
 
+    def is_revoked_by(self, punctures: int) -> bool:
+        """The same, allowing for members that were stolen before they punctured."""
+        stolen = odds.most_stolen_members(self.hsms, self.cluster, self.stolen)
+        return punctures == self.cluster or self.is_spent_by(punctures - stolen)
+
     def weakness(self) -> str | None:
-        """How these parameters fall below the paper's, with the odds. None if they do not."""
+        """How these parameters fall below the presets, with the odds. None if they do not."""
         hsms, n, t = self.hsms, self.cluster, self.threshold
         outage = odds.log2_outage(n, t, odds.F_LIVE)
-        reasons = []
-        if n < 40 or 2 * t < n or hsms < e * n or outage > -64:
+        small, reasons = PRESETS["small"], []
+        if n < 40 or 2 * t < n or hsms < e * n or outage > -64 or self.guesses > small["guesses"]:
             stolen = max(1, self.stolen)
             covered = odds.pins_covered(hsms, n, t, stolen, self.guesses)
             even = next(s for s in range(hsms + 1) if odds.log2_blind_theft(hsms, n, t, s) > -1.001)
@@ -120,6 +125,16 @@ class Parameters(Record):
                 f"alone: 1 in {odds.SIX_DIGITS / self.guesses:,.0f}); stealing any {even} gives "
                 f"even odds; with 1 HSM in 64 down, a recovery fails with odds of 2^{outage:.0f}"
             )
+        if self.slots < small["slots"] or self.slots_per_tag < small["slots_per_tag"]:
+            recoveries = odds.recoveries_to_even_loss(hsms, n, t, self.slots, self.slots_per_tag)
+            reasons.append(
+                f"{recoveries:,.0f} recoveries give even odds of losing any other backup"
+            )
+        speedup = (
+            small["pin_memory_kib"] * small["pin_passes"] / self.pin_memory_kib / self.pin_passes
+        )
+        if speedup > 1:
+            reasons.append(f"searching for a PIN that has leaked is {speedup:,.1f} times quicker")
         miss = odds.log2_audit_miss(hsms, self.audit_chunks, self.quorum - self.stolen)
         if miss > -128:
             reasons.append(f"a forged log update passes the audit with odds of 2^{miss:.0f} a try")

@@ -12,13 +12,14 @@ from pinfold.primitives.merkle_dictionary import InclusionProof
 from pinfold.safetypin.attempt import Claim
 from pinfold.safetypin.envelope import Envelope, Series
 from pinfold.safetypin.hsm_messages import Answer, Refusal, SignedKeys
+from pinfold.safetypin.log_update import Certificate
 from pinfold.safetypin.roster import SlotKeys
 
 Claims = Annotated[tuple[Claim, ...], Meta(max_length=MAX_CLUSTER)]
 
 
-class GetUsage(Record, tag=128):
-    series: Series
+class GetHistory(Record, tag=128):
+    account: Bytes32
 
 
 class GetSlotKeys(Record, tag=129):
@@ -58,9 +59,20 @@ class Download(Record, tag=135):
     serial: Bytes16
 
 
-class Usage(Record, tag=192):
-    commitments: tuple[Bytes32, ...]  # of the series' attempts, in order
-    punctures: Uint  # the HSMs that have answered its round two
+class CountPunctures(Record, tag=136):
+    series: Series
+
+
+class LoggedAttempt(Record):
+    commitment: Bytes32
+    proof: InclusionProof
+
+
+class History(Record, tag=192):
+    """All of one user's attempts, in order, under the log's latest certificate."""
+
+    attempts: tuple[LoggedAttempt, ...]
+    certificate: Certificate | None
 
 
 class ProvenKeys(Record, tag=193):
@@ -79,20 +91,30 @@ class Stored(Record, tag=195):
 class Backup(Record, tag=196):
     envelope: Envelope
     size: int
-    usage: Usage
-    offline: tuple[Uint, ...]
+    commitments: tuple[Bytes32, ...]  # of the user's attempts, with any not yet in the log
+    punctures: Uint
 
 
-class Logged(Record, tag=197):
-    proof: InclusionProof
+class Punctures(Record, tag=197):
+    count: Uint  # of the HSMs that have answered round two for the series
 
 
 class Answers(Record, tag=198):
     by_claim: tuple[Answer | Refusal, ...]
 
 
-Request = GetUsage | GetSlotKeys | Upload | FindBackup | LogAttempt | RoundOne | RoundTwo | Download
-Reply = Usage | FleetKeys | Stored | Backup | Logged | Answers
+Request = (
+    GetHistory
+    | CountPunctures
+    | GetSlotKeys
+    | Upload
+    | FindBackup
+    | LogAttempt
+    | RoundOne
+    | RoundTwo
+    | Download
+)
+Reply = History | FleetKeys | Stored | Backup | Punctures | Answers
 
 REQUEST = Format[Request]("request to the provider", Request, limit=2**22)
 REPLY = Format[Reply]("reply from the provider", Reply, limit=2**28)

@@ -18,7 +18,7 @@ class RecoveryResult:
     files: int
     size: int
     punctured: int  # HSMs of the cluster that destroyed their keys to this backup
-    revoked: bool  # whether that leaves too few to open it again
+    revoked: bool  # whether the rest, with any stolen before, are too few to open it
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -36,6 +36,7 @@ class Roster(Record):
     key_generation: int  # the paper's configuration epoch
     parameters: Parameters
     members: tuple[Member, ...]
+    aggregate_key: Bytes48  # the sum of their log keys
 
 
 ROSTER = Format[Roster]("roster", Roster, limit=2**25)

@@ -6,7 +6,8 @@ from pinfold.primitives import ecdsa, merkle_list, stream_cipher
 from pinfold.primitives.bloom_encryption import DELETED
 from pinfold.safetypin import envelope
 from pinfold.safetypin import provider_messages as m
-from pinfold.safetypin.client.client import SALT, Client, Notes
+from pinfold.safetypin.client.client import SERIES, Client, Notes
+from pinfold.safetypin.client.history import check_history
 from pinfold.safetypin.envelope import Binding, Series
 from pinfold.safetypin.errors import TooFewHsms
 from pinfold.safetypin.hsm_messages import SignedKeys
@@ -17,7 +18,9 @@ def back_up(client: Client, user: str, pin: bytes, data: Iterable[bytes]) -> int
     """Returns the guesses that the backup allows, once the provider has stored it."""
     engine, roster, parameters = client.engine, client.roster, client.roster.parameters
     notes = client.notes(user)
-    series, guesses_left = _choose_series(client, notes)
+    history = client.ask(m.GetHistory(notes.account), m.History)
+    check_history(client, notes.account, history)
+    series = _choose_series(client, notes, len(history.attempts))
     with engine.meter.phase("slot_keys"):
         fleet_keys = _fetch_slot_keys(client, series)
     with engine.meter.phase("pin"):
@@ -28,26 +31,27 @@ def back_up(client: Client, user: str, pin: bytes, data: Iterable[bytes]) -> int
     binding = Binding(roster.deployment, roster.key_generation, series, parameters.guesses, serial)
     slot_keys = [fleet_keys[hsm] for hsm in cluster]
     sealed, key = envelope.seal(engine, roster, binding, cluster, slot_keys, client.rng)
-    notes.write("salt", SALT, series.salt)
+    notes.write("series", SERIES, series)
     with engine.meter.phase("data"):
         client.ask(m.Upload(user, sealed), m.Stored, stream_cipher.encrypt(engine, key, data))
     notes.erase_attempts()  # they were made at the backup that this one replaces
-    return guesses_left
+    return binding.guesses_left(len(history.attempts))
 
 
-def _choose_series(client: Client, notes: Notes) -> tuple[Series, int]:
+def _choose_series(client: Client, notes: Notes, attempts_made: int) -> Series:
     """Keeps the last salt while it is usable (section 8).
 
     A new upload then gives nobody more guesses, and one recovery revokes the older uploads too.
     The salt comes from the client's own notes, as a provider could offer one that suits it.
     """
-    guesses = client.roster.parameters.guesses
-    if salt := notes.read("salt", SALT):
-        series = Series(notes.account, salt)
-        usage = client.ask(m.GetUsage(series), m.Usage)
-        if not usage.punctures and len(usage.commitments) < guesses:
-            return series, guesses - len(usage.commitments)
-    return Series(notes.account, client.rng(16)), guesses
+    last = notes.read("series", SERIES)
+    if (
+        last
+        and 0 <= attempts_made - last.first_attempt < client.roster.parameters.guesses
+        and not client.ask(m.CountPunctures(last), m.Punctures).count
+    ):
+        return last
+    return Series(notes.account, client.rng(16), attempts_made)
 
 
 def _fetch_slot_keys(client: Client, series: Series) -> list[SlotKeys]:

@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from pinfold.common.encoding import Bytes16, Bytes32, Format, Malformed, Record
+from pinfold.common.encoding import Bytes32, Format, Malformed, Record
 from pinfold.common.randomness import Random
 from pinfold.engines.engine import Engine
 from pinfold.errors import Refused
 from pinfold.hardware.vault import Vault
 from pinfold.safetypin import provider_messages as m
 from pinfold.safetypin.attempt import Opening
-from pinfold.safetypin.envelope import account_of
+from pinfold.safetypin.envelope import Series, account_of
 from pinfold.safetypin.roster import Roster
 
 T = TypeVar("T")
@@ -28,7 +28,7 @@ class OpenAttempt(Record):
         return "OpenAttempt(...)"
 
 
-SALT = Format[bytes]("client's salt", Bytes16)
+SERIES = Format[Series]("client's record of its series", Series)
 ATTEMPT = Format[OpenAttempt]("client's record of an attempt", OpenAttempt)
 
 
@@ -81,10 +81,10 @@ class Notes:
         return [kept for n in range(self.guesses) if (kept := self.read(f"attempt{n}", ATTEMPT))]
 
     def keep_attempt(self, attempt: OpenAttempt) -> None:
-        self.write(f"attempt{attempt.opening.number}", ATTEMPT, attempt)
+        self.write(f"attempt{attempt.opening.number % self.guesses}", ATTEMPT, attempt)
 
     def erase_attempt(self, number: int) -> None:
-        self.erase(f"attempt{number}")
+        self.erase(f"attempt{number % self.guesses}")
 
     def erase_attempts(self) -> None:
         for number in range(self.guesses):

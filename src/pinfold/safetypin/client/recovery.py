@@ -14,6 +14,7 @@ from pinfold.safetypin import envelope
 from pinfold.safetypin import provider_messages as m
 from pinfold.safetypin.attempt import Claim, Opening, entry_of, reply_context
 from pinfold.safetypin.client.client import Client, OpenAttempt
+from pinfold.safetypin.client.history import check_history
 from pinfold.safetypin.envelope import Inner
 from pinfold.safetypin.errors import BackupSpent, GuessesSpent, TooFewHsms, WrongPin
 from pinfold.safetypin.hsm_messages import Answer, Reason, Refusal
@@ -67,8 +68,8 @@ class Recovery:
         for attempt in unfinished:
             if attempt.opening.cluster == cluster:
                 return attempt
-        number = len(self.backup.usage.commitments)
-        self._check_worth_a_guess(cluster, any(a.opening.number < number for a in unfinished))
+        number = len(self.backup.commitments)
+        self._check_worth_a_guess(any(a.opening.number < number for a in unfinished))
         secret, reply_key = elgamal.keygen(self._engine, self._client.rng)
         nonce = self._client.rng(16)
         opening = Opening(self._binding, number, self._tree.root, cluster, reply_key, nonce)
@@ -79,8 +80,13 @@ class Recovery:
     def log(self, attempt: OpenAttempt) -> m.Claims:
         """Spends the guess, unless it is already logged. Returns a claim for each position."""
         opening = attempt.opening
-        request = m.LogAttempt(self._user, opening.number, entry_of(self._engine, opening).value)
-        proof = self._client.ask(request, m.Logged).proof
+        commitment = entry_of(self._engine, opening).value
+        history = self._client.ask(m.LogAttempt(self._user, opening.number, commitment), m.History)
+        check_history(self._client, self._notes.account, history)
+        logged = history.attempts[opening.number : opening.number + 1]
+        if not logged or logged[0].commitment != commitment:
+            raise Refused("the provider has not logged this attempt; no HSM was asked")
+        proof = logged[0].proof
         return tuple(
             Claim(opening, proof, position, share, self._tree.prove(position))
             for position, share in enumerate(self._outer.shares)
@@ -149,43 +155,41 @@ class Recovery:
         return shares
 
     def _is_resumable(self, attempt: OpenAttempt) -> bool:
-        opening, logged = attempt.opening, self.backup.usage.commitments
+        opening, logged = attempt.opening, self.backup.commitments
         if (opening.binding, opening.ciphertext_root) != (self._binding, self._tree.root):
             return False
         if opening.number < len(logged):
             return logged[opening.number] == entry_of(self._engine, opening).value
         return opening.number == len(logged)
 
-    def _check_worth_a_guess(self, cluster: tuple[int, ...], unfinished: bool) -> None:
-        usage, parameters = self.backup.usage, self._parameters
-        left = self._binding.guesses - len(usage.commitments)
-        if usage.punctures and unfinished:
+    def _check_worth_a_guess(self, unfinished: bool) -> None:
+        """Knows nothing of the cluster: the provider would see, unlogged, which way it decides."""
+        left = self._binding.guesses_left(len(self.backup.commitments))
+        if self.backup.punctures and unfinished:
             raise WrongPin(
                 "wrong PIN: an interrupted recovery resumes only with the PIN that began it; "
                 f"this cost no guess, {counted(left, 'guess', 'guesses')} left",
                 left,
             )
-        if parameters.is_revoked_by(usage.punctures):
+        if self._parameters.is_spent_by(self.backup.punctures):
             raise BackupSpent(_SPENT)
-        if left <= 0:
+        if not left:
             hint = "; an unfinished attempt can resume with its own PIN" if unfinished else ""
             raise GuessesSpent(f"no guesses left: all {self._binding.guesses} are spent{hint}")
-        live = len(set(cluster) - set(self.backup.offline))
-        if live < parameters.threshold:
-            raise TooFewHsms(f"{self._too_few(live)}; no guess was spent")
 
     def _wrong_pin(self, attempt: OpenAttempt, answered: int) -> WrongPin:
-        used = max(attempt.opening.number + 1, len(self.backup.usage.commitments))
-        left = self._binding.guesses - used
+        made = max(attempt.opening.number + 1, len(self.backup.commitments))
+        left = self._binding.guesses_left(made)
         message = f"wrong PIN: {counted(left, 'guess', 'guesses')} left"
-        if answered == self._parameters.cluster:
-            self._notes.erase_attempt(attempt.opening.number)
-        else:  # the missing answers might yet outvote some wrong ones
+        if answered < self._parameters.cluster:  # the missing answers might outvote wrong ones
             message += f" (only {answered} HSMs answered; retrying this PIN is free)"
+        elif not self.backup.punctures:  # otherwise its reply key may be all that opens the backup
+            self._notes.erase_attempt(attempt.opening.number)
         return WrongPin(message, left)
 
     def _shortfall(self, answered: int, refusals: Counter[Reason]) -> Refused:
-        spare = self._parameters.cluster - self._parameters.threshold
+        n, t = self._parameters.cluster, self._parameters.threshold
+        spare = n - t
         if refusals[Reason.PUNCTURED] > spare:
             return BackupSpent(f"{_SPENT}, or else the HSMs' keys have filled up")
         if refusals[Reason.BAD_TREE] > spare:
@@ -195,11 +199,10 @@ class Recovery:
             )
         said = ", ".join(f"{n} {why.words}" for why, n in refusals.items())
         detail = f" ({said})" if said else ""
-        return TooFewHsms(f"{self._too_few(answered)}{detail}; running it again costs no guess")
-
-    def _too_few(self, live: int) -> str:
-        n, t = self._parameters.cluster, self._parameters.threshold
-        return f"too few live HSMs: {live} of the cluster's {n} answer, and recovery takes {t}"
+        return TooFewHsms(
+            f"too few live HSMs: {answered} of the cluster's {n} answer{detail}, and recovery "
+            f"takes {t}; running it again with this PIN costs no guess"
+        )
 
 
 _SPENT = "this backup is spent: it has been recovered once, which destroyed its keys"
@@ -208,5 +211,5 @@ _SPENT = "this backup is spent: it has been recovered once, which destroyed its 
 def finish(client: Client, user: str) -> None:
     """Erases the reply key. Call it once the data is safe, since nothing can open it again."""
     notes = client.notes(user)
-    notes.erase("salt")
+    notes.erase("series")
     notes.erase_attempts()

@@ -80,7 +80,8 @@ class Decryptor:
         binding, cluster = opening.binding, opening.cluster
         with engine.meter.phase("log"):
             require(binding.deployment == state.deployment, Reason.MALFORMED)
-            require(opening.number < binding.guesses <= state.parameters.guesses, Reason.NO_GUESSES)
+            require(binding.guesses <= state.parameters.guesses, Reason.NO_GUESSES)
+            require(opening.number in binding.attempts, Reason.NO_GUESSES)
             require(len(cluster) == len(set(cluster)) == n, Reason.NOT_IN_CLUSTER)
             require(claim.hsm == state.index, Reason.NOT_IN_CLUSTER)
             entry = entry_of(engine, opening)

@@ -12,7 +12,6 @@ from pinfold.primitives.merkle_dictionary import Entry
 from pinfold.safetypin import hsm_messages
 from pinfold.safetypin import provider_messages as m
 from pinfold.safetypin.attempt import Claim, identifier_of
-from pinfold.safetypin.envelope import Series
 from pinfold.safetypin.errors import GuessesSpent
 from pinfold.safetypin.provider.fleet import Fleet
 from pinfold.safetypin.provider.log import Log
@@ -60,29 +59,35 @@ class Provider:
         self.trees.settle_all()
         return online
 
-    def usage(self, series: Series) -> m.Usage:
-        commitments: list[bytes] = []
-        while value := self.log.value(identifier_of(self._engine, series, len(commitments))):
-            commitments.append(value)
-        return m.Usage(tuple(commitments), self.trees.punctures(series))
+    def attempts(self, account: bytes) -> list[Entry]:
+        """One user's entries, in order, with any that are still queued."""
+        entries: list[Entry] = []
+        while True:
+            identifier = identifier_of(self._engine, account, len(entries))
+            if (value := self.log.value(identifier)) is None:
+                return entries
+            entries.append(Entry(identifier, value))
 
     def _answer(self, request: m.Request, upload: Iterable[bytes]) -> m.Reply:
         fleet = range(self._parameters.hsms)
         match request:
-            case m.GetUsage(series):
+            case m.GetHistory(account):
+                return self._history(account)
+            case m.CountPunctures(series):
                 self.trees.settle_all()
-                return self.usage(series)
+                return m.Punctures(self.trees.punctures(series))
             case m.GetSlotKeys(series):
                 self.survey()  # a store that was rolled back could never return this backup
                 return m.FleetKeys(tuple(slot_keys(self.trees, series, hsm) for hsm in fleet))
             case m.Upload(user, envelope):
                 return m.Stored(self.shelf.put(user, envelope, upload))
             case m.FindBackup(user):
-                offline = tuple(sorted(set(fleet) - set(self.survey())))
+                self.survey()
                 item = self.shelf.find(user)
                 self.shelf.check(user, item)
-                usage = self.usage(item.envelope.binding.series)
-                return m.Backup(item.envelope, item.size, usage, offline)
+                series = item.envelope.binding.series
+                made = tuple(entry.value for entry in self.attempts(series.account))
+                return m.Backup(item.envelope, item.size, made, self.trees.punctures(series))
             case m.LogAttempt():
                 return self._log_attempt(request)
             case m.RoundOne(claims):
@@ -92,22 +97,29 @@ class Provider:
                 return m.Answers(tuple(map(self.trees.puncture, hsms, claims, ciphertexts)))
         raise InputError("the provider cannot answer this request")
 
-    def _log_attempt(self, request: m.LogAttempt) -> m.Logged:
+    def _log_attempt(self, request: m.LogAttempt) -> m.History:
+        """Asking again for an attempt that is logged costs nothing."""
         binding = self.shelf.find(request.user).envelope.binding
-        if request.number >= binding.guesses:
-            raise GuessesSpent(f"no guesses left: all {binding.guesses} are spent")
-        identifier = identifier_of(self._engine, binding.series, request.number)
-        entry = Entry(identifier, request.commitment)
-        taken = self.log.value(identifier)
-        if taken not in (None, entry.value):
-            raise Refused("another attempt has just used this guess; try again")
-        while (proof := self.log.prove(entry)) is None:
+        account, number = binding.series.account, request.number
+        if number not in binding.attempts:
+            raise GuessesSpent("no guesses left at this backup")
+        entry = Entry(identifier_of(self._engine, account, number), request.commitment)
+        made = self.attempts(account)
+        if number == len(made):
             online = self.survey()
             self.log.signing.require_quorum(online)  # before the guess counts as spent
-            if entry not in self.log.tip().queue:
-                self.log.submit([entry])
+            self.log.submit([entry])
             self.log.update(online)
-        return m.Logged(proof)
+        elif entry not in made:
+            raise Refused("another attempt has just used this guess; try again")
+        return self._history(account)
+
+    def _history(self, account: bytes) -> m.History:
+        entries = self.attempts(account)
+        if set(entries) & set(self.log.tip().queue):
+            self.log.update(self.survey())
+        attempts = tuple(m.LoggedAttempt(entry.value, self.log.prove(entry)) for entry in entries)
+        return m.History(attempts, self.log.certificate(self.log.tip().epoch) if entries else None)
 
     def _decrypt(self, claim: Claim) -> hsm_messages.Answer | hsm_messages.Refusal:
         return self.fleet.ask(self._hsm(claim), hsm_messages.Decrypt(claim), hsm_messages.Answer)

@@ -12,7 +12,8 @@ from pinfold.hardware.block_store import BlockStore, Changes
 from pinfold.primitives.merkle_dictionary import EMPTY, Dictionary, Entry, InclusionProof
 from pinfold.safetypin import hsm_messages as m
 from pinfold.safetypin import log_update
-from pinfold.safetypin.provider.signing import Certificate, Signing
+from pinfold.safetypin.log_update import Certificate
+from pinfold.safetypin.provider.signing import Signing
 
 
 class Tip(Record):
@@ -42,12 +43,19 @@ class Log:
     def tip(self) -> Tip:
         return TIP.load(self.store.get("log/tip"))
 
+    def certificate(self, epoch: int) -> Certificate:
+        return EPOCH.load(self.store.get(f"log/epoch/{epoch}")).certificate
+
     def value(self, identifier: bytes) -> bytes | None:
         """What was submitted under an identifier, whether or not it is in the log yet."""
         return self.store.get(f"log/value/{identifier.hex()}")
 
-    def prove(self, entry: Entry) -> InclusionProof | None:
-        return self._dictionary(self.tip().digest, {}).prove_includes(entry)
+    def prove(self, entry: Entry) -> InclusionProof:
+        """For an entry that has left the queue."""
+        proof = self._dictionary(self.tip().digest, {}).prove_includes(entry)
+        if proof is None:
+            raise StoreDamaged("the store is damaged: an entry of the log is missing")
+        return proof
 
     def submit(self, entries: Sequence[Entry]) -> None:
         """Queues entries whose identifiers are new."""
@@ -73,8 +81,8 @@ class Log:
 
         current: list[int] = []
         for epoch in range(min(behind, default=tip.epoch), tip.epoch):
-            record = EPOCH.load(self.store.get(f"log/epoch/{epoch + 1}"))
-            current = self.signing.deliver(record.certificate, current + behind.get(epoch, []))
+            current += behind.get(epoch, [])
+            current = self.signing.deliver(self.certificate(epoch + 1), current)
         current += behind.get(tip.epoch, [])
         if len(current) < parameters.quorum <= len(current) + ahead:
             raise StoreRolledBack(

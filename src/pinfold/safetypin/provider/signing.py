@@ -3,22 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pinfold.common.encoding import Bytes96, Record
 from pinfold.engines.engine import Engine
 from pinfold.engines.p256 import InvalidPoint
 from pinfold.primitives import multisig
 from pinfold.safetypin import hsm_messages as m
 from pinfold.safetypin import log_update
 from pinfold.safetypin.errors import TooFewHsms
-from pinfold.safetypin.log_update import Chunk, Update
+from pinfold.safetypin.log_update import Certificate, Chunk, Update
 from pinfold.safetypin.provider.fleet import Fleet
 from pinfold.safetypin.roster import Roster, signer_tree
-
-
-class Certificate(Record):
-    update: Update
-    absent: tuple[int, ...]
-    signature: Bytes96
 
 
 @dataclass

@@ -42,12 +42,14 @@ class Trees:
     fleet: Fleet
 
     def stored_blocks(self, hsm: int, slots: Sequence[int]) -> dict[int, bytes]:
-        """Every node on the slots' paths, with its block, or with nothing if none is stored."""
+        """Every node on the slots' paths, with its block, or nothing if it has none to use."""
+        depth = self.parameters.depth
         blocks: dict[int, bytes] = {}
-        for node in key_tree.path_nodes(self.parameters.depth, slots):
+        for node in key_tree.path_nodes(depth, slots):
             reachable = node == key_tree.ROOT or blocks[node // 2]
             blocks[node] = (self.store.get(block_name(hsm, node)) or b"") if reachable else b""
-        return blocks
+        gone = [2**depth + slot for slot in slots if key_tree.is_deleted(depth, slot, blocks)]
+        return blocks | dict.fromkeys(gone, b"")
 
     def deleted_slots(self, hsm: int) -> int:
         return int.from_bytes(self.store.get(f"deleted/{hsm}") or b"")
