@@ -75,7 +75,13 @@ def test_a_vaults_file_is_private_and_is_overwritten_before_it_goes(tmp_path):
     assert (tmp_path / "key").stat().st_mode & 0o077 == 0
     (tmp_path / "same file").hardlink_to(tmp_path / "key")
     vault.erase("key")
-    assert (tmp_path / "same file").read_bytes() == bytes(6)
+    assert (tmp_path / "same file").read_bytes() == bytes(6 + 4)
+
+
+def test_a_damaged_secret_is_named(tmp_path):
+    (tmp_path / "key").write_text("junk\n")
+    with pytest.raises(StoreDamaged, match="key is damaged"):
+        FolderVault(tmp_path).read("key")
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,17 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from pinfold.common import archive
 from pinfold.errors import InputError, NewerFormat, StoreDamaged, StoreRolledBack
 from pinfold.hardware.vault import FolderVault
-from pinfold.safetypin import Deployment, Parameters, TooFewHsms, WeakParameters, WrongPin
+from pinfold.safetypin import (
+    Deployment,
+    Parameters,
+    RecoveryUnfinished,
+    TooFewHsms,
+    WeakParameters,
+    WrongPin,
+)
 from pinfold.safetypin.client.client import ATTEMPT
 from pinfold.safetypin.hsm.state import RECORD, STATE
 from pinfold_backends.sim import FileAnchor
@@ -52,6 +60,41 @@ def test_a_bad_source_leaves_the_last_backup(fleet, tmp_path, path, complaint):
         fleet.backup(path, user="alice", pin="0123")
     fleet.recover("out", user="alice", pin="0123")
     assert (tmp_path / "out").read_text() == "contents"
+
+
+def test_the_reply_key_is_not_put_where_the_output_goes(fleet):
+    with pytest.raises(InputError, match="client's own folder"):
+        Deployment("fleet", client_dir="out/phone").recover("out", user="alice", pin="0123")
+    assert _guesses_left(fleet) == 3
+
+
+@pytest.mark.parametrize("abandon", [False, True])
+def test_a_backup_does_not_silently_replace_a_half_recovered_one(fleet, monkeypatch, abandon):
+    def full_disk(*_):
+        raise OSError(28, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(archive, "_write_file", full_disk)
+        with pytest.raises(InputError, match="No space left on device; run the recovery again"):
+            fleet.recover("out", user="alice", pin="0123")
+    assert fleet.status().backups[0].state == "unfinished"
+    with pytest.raises(RecoveryUnfinished):
+        fleet.backup("file", user="alice", pin="0123")
+    if abandon:
+        fleet.backup("file", user="alice", pin="0123", abandon_recovery=True)
+        assert fleet.status().backups[0].state == "stored"
+    assert fleet.recover("out", user="alice", pin="0123").files == 1
+
+
+def test_status_shows_a_backup_that_is_locked_or_damaged(fleet, tmp_path):
+    for _ in range(3):
+        with pytest.raises(WrongPin):
+            fleet.recover("out", user="alice", pin="1")
+    assert fleet.status().backups[0].state == "locked"
+    shutil.rmtree("fleet/provider/backups")
+    assert fleet.status().backups[0].state == "damaged"
+    with pytest.raises(StoreDamaged):
+        fleet.backup("file", user="alice", pin="0123")
 
 
 def test_names_are_text(fleet):
@@ -99,7 +142,7 @@ def test_hsms_go_offline_and_come_back_with_their_files(fleet, tmp_path):
     assert fleet.recover("out", user="alice", pin="0123").revoked
     state = fleet.status()
     assert (state.online, state.log_epoch, state.key_fill) == (24, 1, 5 / 64)
-    assert state.backups[0].spent
+    assert state.backups[0].state == "spent"
 
 
 def test_rolling_the_store_back_does_not_return_a_guess(fleet):
@@ -182,5 +225,5 @@ def test_weak_parameters_warn_with_the_odds(tmp_path):
         assert "odds" in Parameters.preset(**changes).weakness()
     for changes in ({"guesses": 100}, {"slots": 8}, {"pin_passes": 1}):
         assert Parameters.preset("paper", **changes).weakness()
-    with pytest.warns(WeakParameters, match=r"odds of up to 1 in \d"):
+    with pytest.warns(WeakParameters, match=r"stealing any \d+ of the 24 HSMs gives even odds"):
         Deployment.create(tmp_path, tiny())

@@ -3,7 +3,7 @@ from msgspec.structs import replace
 
 from pinfold.errors import StoreDamaged, StoreRolledBack
 from pinfold.primitives import bloom_encryption, location_hiding
-from pinfold.safetypin import BackupSpent, GuessesSpent, TooFewHsms, UnknownUser, WrongPin
+from pinfold.safetypin import BackupSpent, GuessesSpent, KeysFull, TooFewHsms, UnknownUser, WrongPin
 from pinfold.safetypin import hsm_messages as m
 from pinfold.safetypin.client.recovery import Recovery
 from pinfold.safetypin.hsm.state import RECORD
@@ -265,7 +265,7 @@ def test_state_stays_small_and_full_keys_refuse_backups_rather_than_lose_them(la
             bed.backup(f"user {number}", "1", b"data")
             assert bed.recover(f"user {number}", "1") == b"data"
 
-    with pytest.raises(TooFewHsms, match="keys are full"):
+    with pytest.raises(KeysFull, match="new deployment"):
         wear_out()
     assert bed.provider.log.tip().entries > 5
     assert max(len(anchor.read(RECORD)) for anchor in bed.anchors) < min(first + 100, 500)

@@ -66,7 +66,7 @@ def describe(root):
     for path in [root, *root.rglob("*")]:
         info = path.lstat()
         if stat.S_ISLNK(info.st_mode):
-            found[path.relative_to(root)] = os.readlink(path)
+            found[path.relative_to(root)] = (os.readlink(path), info.st_mtime_ns // 10**9)
         else:
             contents = path.read_bytes() if path.is_file() else None
             found[path.relative_to(root)] = (info.st_mode, info.st_mtime_ns // 10**9, contents)

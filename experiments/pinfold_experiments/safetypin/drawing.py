@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from pinfold.report.experiments import Row, column
 from pinfold.report.style import FILLS
 
-TITLES = {"paper": "Paper's design (modelled)", "pinfold": "Pinfold (modelled from metered runs)"}
+NAMES = {"paper": "Paper's design", "pinfold": "Pinfold"}
 PHASES = {
     "log": "Log",
     "location_hiding": "Location hiding",
@@ -16,8 +16,8 @@ PHASES = {
     "channel": "Channel",
 }
 
-# Figures 8 to 11 were read by eye from the plots in the authors' repository, made with 90 HSMs.
-READ_BY_EYE = "Published (read by eye)"
+# Figures 8 to 11 were read off the plots in the authors' repository, made with 90 HSMs.
+READ_OFF_PLOT = "Published (read off a plot)"
 READING_ERROR = 0.02  # seconds
 
 
@@ -32,6 +32,14 @@ def stack_bars(
             (axes.barh if sideways else axes.bar)(places, sizes, width, totals, label=label, **fill)
             totals = [total + size for total, size in zip(totals, sizes, strict=True)]
     return totals
+
+
+def label_point(axes: Axes, text: str, at: tuple[float, float], dx: float, dy: float = 0) -> None:
+    """Small text, offset in points, that starts or ends beside the point."""
+    side = "left" if dx > 0 else "right"
+    axes.annotate(
+        text, at, (dx, dy), textcoords="offset points", ha=side, va="center", size="small"
+    )
 
 
 def phase_columns(parts: dict[str, float]) -> Row:

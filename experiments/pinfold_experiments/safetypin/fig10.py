@@ -1,6 +1,7 @@
 """Figure 10: where the time of a backup and of a recovery goes."""
 
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from pinfold.engines.meter import Op
 from pinfold.models import metering, prototype
@@ -9,7 +10,13 @@ from pinfold.report import style
 from pinfold.report.claims import MODEL, Claim
 from pinfold.report.experiments import Findings, Item, Row, column
 from pinfold_experiments.safetypin import model
-from pinfold_experiments.safetypin.drawing import PHASES, READING_ERROR, phase_columns, stack_bars
+from pinfold_experiments.safetypin.drawing import (
+    PHASES,
+    READING_ERROR,
+    label_point,
+    phase_columns,
+    stack_bars,
+)
 from pinfold_experiments.safetypin.inputs import RECOVERY, Inputs
 
 PUBLISHED = {"log": 0.18, "location_hiding": 0.15, "puncturable": 0.67}
@@ -49,7 +56,7 @@ def compute(inputs: Inputs) -> Findings:
         {"kind": kind, "system": system, "design": design, "save_s": saving} | phase_columns(parts)
         for kind, system, design, saving, parts in bars
     ]
-    rows[0]["total_s"] = PUBLISHED_TOTAL  # its parts, read by eye, add up to 1.00
+    rows[0]["total_s"] = PUBLISHED_TOTAL  # its parts, read off a plot, add up to 1.00
 
     def timing(what: str, published: float, reproduced: float) -> Claim:
         return Claim(what, "s", published, reproduced, "Figure 10", "", MODEL, READING_ERROR)
@@ -64,11 +71,11 @@ def compute(inputs: Inputs) -> Findings:
             PUBLISHED_TOTAL,
             sum(pinfold.values()),
             "Section 9.2",
-            "Tested against the paper's time without a channel. Pinfold pays for the channel by "
+            "Another protocol: the paper's time has no channel. Pinfold pays for its channel by "
             "checking log proofs against its own digest, and by deleting in one pass. The margin "
             "rests on two rates that Table 7 lacks: GHASH, assumed at a quarter of a SHA-256 "
             "block, and one flash write, left unpriced.",
-            at_most=True,
+            comparable=False,
         ),
         Claim(
             "Saving, paper's design",
@@ -85,8 +92,10 @@ def compute(inputs: Inputs) -> Findings:
 
 
 def _label(row: Row) -> str:
-    designs = {"paper": "paper's (modelled)", "pinfold": "Pinfold (modelled)"}
-    source = "published (by eye)" if row["kind"] == "published" else designs[str(row["design"])]
+    designs = {"paper": "paper's design (modelled)", "pinfold": "Pinfold (modelled)"}
+    source = (
+        "published (approximate)" if row["kind"] == "published" else designs[str(row["design"])]
+    )
     return f"{row['system']}, {source}"
 
 
@@ -95,9 +104,7 @@ def draw(figure: Figure, rows: list[Row]) -> None:
     places = [index + 0.5 * (row["system"] == "Baseline") for index, row in enumerate(rows)]
     ends = stack_bars(recover, places, rows, width=0.7, sideways=True)
     for place, end, total in zip(places, ends, column(rows, "total_s"), strict=True):
-        recover.annotate(
-            f"{total:.2f}", (end, place), (3, 0), textcoords="offset points", va="center"
-        )
+        label_point(recover, f"{total:.2f}", (end, place), 3)
     recover.set(xlabel="Recover, on SoloKeys (s)", xlim=(0, 1.12 * max(ends)))
     recover.set_yticks(places, list(map(_label, rows)))
     recover.invert_yaxis()
@@ -109,6 +116,8 @@ def draw(figure: Figure, rows: list[Row]) -> None:
         at = [place for place, row in zip(places, rows, strict=True) if row["kind"] == kind]
         save.plot(column(rows, "save_s", kind=kind), at, label=label, **look)
     save.set(xlabel="Save, on the client (s)", xscale="log")
+    save.xaxis.set_major_locator(LogLocator(base=100, numticks=5))
+    save.minorticks_off()
     save.margins(x=0.1)
     for axes in (recover, save):
         axes.grid(visible=False, axis="y")
@@ -118,9 +127,9 @@ def draw(figure: Figure, rows: list[Row]) -> None:
 ITEM = Item(
     name="fig10",
     title="Figure 10: time to save and to recover",
-    caption="Published parts were read by eye; all other bars are modelled, Pinfold's from metered "
-    "runs. HSMs work in parallel, so a recovery takes as long as its slowest. Left out are the "
-    "wait for a log update, the data itself, PIN stretching and the fetching of keys.",
+    caption="Published parts were read off a plot; all other bars are modelled, Pinfold's from "
+    "metered runs. HSMs work in parallel, so a recovery takes as long as its slowest. Left out are "
+    "the wait for a log update, the data itself, PIN stretching and the fetching of keys.",
     inputs=("cluster", *RECOVERY, "seed"),
     compute=compute,
     draw=draw,

@@ -7,7 +7,7 @@ from pinfold.report import style
 from pinfold.report.claims import MODEL, Claim
 from pinfold.report.experiments import Findings, Item, Row, column, where
 from pinfold_experiments.safetypin import model
-from pinfold_experiments.safetypin.drawing import phase_columns, stack_bars
+from pinfold_experiments.safetypin.drawing import NAMES, phase_columns, stack_bars
 from pinfold_experiments.safetypin.inputs import RECOVERY, Inputs
 
 CLUSTERS = range(40, 101, 10)
@@ -97,15 +97,12 @@ def compute(inputs: Inputs) -> Findings:
 def draw(figure: Figure, rows: list[Row]) -> None:
     paper, pinfold, bits = figure.subplots(1, 3, width_ratios=(1, 1, 1.2))
     pinfold.sharey(paper)
-    for axes, design, title in (
-        (paper, "paper", "Paper's design"),
-        (pinfold, "pinfold", "Pinfold"),
-    ):
+    for axes, design in zip((paper, pinfold), model.DESIGNS, strict=True):
         stack_bars(axes, CLUSTERS, where(rows, kind="modelled", design=design), width=7.5)
-        axes.set_title(f"{title} (modelled)")
+        axes.set_title(f"{NAMES[design]} (modelled)")
         axes.grid(visible=False, axis="x")
     published = where(rows, kind="published")
-    label = "Published (times read by eye)"
+    label = "Published (approximate)"
     paper.plot(CLUSTERS, column(published, "total_s"), label=label, **style.PUBLISHED)
     paper.set_ylabel("Recovery time (s)")
     pinfold.tick_params(labelleft=False)
@@ -125,7 +122,8 @@ def draw(figure: Figure, rows: list[Row]) -> None:
 ITEM = Item(
     name="fig11",
     title="Figure 11: recovery time and security against cluster size",
-    caption="The threshold is half of each cluster. Bits lost is log2 of how many times better "
+    caption="Published times were read off a plot, and Pinfold's are priced from metered runs. "
+    "The threshold is half of each cluster. Bits lost is log2 of how many times better "
     "than guessing an attacker can do after stealing the tolerated fraction of the fleet.",
     inputs=("hsms", "f_secret", "guesses", "pins", *RECOVERY, "seed"),
     compute=compute,

@@ -7,6 +7,7 @@ from pinfold.report import style
 from pinfold.report.claims import Claim
 from pinfold.report.experiments import Findings, Item, Row, column
 from pinfold_experiments.safetypin import model, table14
+from pinfold_experiments.safetypin.drawing import label_point
 from pinfold_experiments.safetypin.inputs import PRICES, THROUGHPUT, Inputs
 
 BUDGETS = [digit * 10**power for power in range(3, 8) for digit in (1, 3)]
@@ -59,6 +60,10 @@ def draw(figure: Figure, rows: list[Row]) -> None:
     for device, look in zip(column(rows, "device", kind="published"), style.LINES, strict=False):
         plot(f"{device} (modelled)", look | {"markevery": [0]}, kind="modelled", device=device)
     plot("Published (Table 14)", style.PUBLISHED, kind="published")
+    names = ("device", "cost_usd", "recoveries_per_year")
+    published = (column(rows, name, kind="published") for name in names)
+    for device, x, y, dx in zip(*published, (-6, 6, -5), strict=True):
+        label_point(axes, device.split()[0], (x, y), dx)
     axes.set(xscale="log", yscale="log", xlabel="Spending on HSMs", ylabel="Recoveries a year")
     axes.xaxis.set_major_formatter(style.short_ticks(r"\$"))
     axes.yaxis.set_major_formatter(style.short_ticks())

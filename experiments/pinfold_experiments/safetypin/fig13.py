@@ -1,6 +1,6 @@
 """Figure 13: the fleet that a load needs, under a limit on 99th-percentile latency."""
 
-from math import inf, isfinite
+from math import ceil, inf, isfinite
 
 from matplotlib.figure import Figure
 
@@ -21,6 +21,9 @@ def compute(inputs: Inputs) -> Findings:
     curves = queue_simulation.p99_curves(inputs.seed, inputs.replications, inputs.effort)
     published = table14.PUBLISHED[0].hsms
 
+    def whole(hsms: float) -> float:
+        return max(n, ceil(hsms)) if isfinite(hsms) else inf
+
     def row(kind: str, method: str, limit: str, yearly: float, hsms: float) -> Row:
         labels: Row = {"kind": kind, "method": method, "p99_limit": limit}
         return labels | {"recoveries_per_year": yearly, "hsms": hsms}
@@ -30,12 +33,14 @@ def compute(inputs: Inputs) -> Findings:
         for yearly in (factor * inputs.recoveries_per_year for factor in LOADS):
             load = cost.share_rate(yearly, n)
             if isfinite(hsms := queues.hsms_needed(load, service, limit)):
-                rows.append(row("modelled", "closed form", name, yearly, hsms))
+                rows.append(row("modelled", "closed form", name, yearly, whole(hsms)))
             if limit < inf and (
                 found := queue_simulation.hsms_needed(load, service, limit, curves)
             ):
-                interval: Row = {"hsms_low": found.low, "hsms_high": found.high}
-                rows.append(row("modelled", "simulation", name, yearly, found.mean) | interval)
+                interval: Row = {"hsms_low": whole(found.low), "hsms_high": whole(found.high)}
+                rows.append(
+                    row("modelled", "simulation", name, yearly, whole(found.mean)) | interval
+                )
 
     load = cost.share_rate(inputs.recoveries_per_year, n)
     claims = [
@@ -43,7 +48,7 @@ def compute(inputs: Inputs) -> Findings:
             "Fleet with no latency limit",
             "HSMs",
             published,
-            queues.hsms_needed(load, service),
+            whole(queues.hsms_needed(load, service)),
             "Table 14",
         ),
         Claim(
@@ -52,22 +57,21 @@ def compute(inputs: Inputs) -> Findings:
             None,
             queues.p99_latency(load, inputs.hsms, service),
             "Figure 13",
-            "A fleet sized for throughput alone runs almost full, so its queues are long.",
+            f"Its utilisation is {load / inputs.hsms / service:.1%}.",
         ),
     ]
     for name, limit in list(LIMITS.items())[:-1]:
-        found = queue_simulation.hsms_needed(load, service, limit, curves)
-        simulated = (
-            f"By simulation {show(found.mean)} (95%: {show(found.low)} to {show(found.high)})."
-            if found
-            else "In simulation, even an idle HSM misses this limit."
+        hsms, some, every = (
+            whole(queues.hsms_needed(load, service, limit, wanted=wanted, asked=asked))
+            for wanted, asked in ((1, 1), (t, n), (n, n))
         )
-        some, every = (queues.hsms_needed(load, service, limit, wanted=w, asked=n) for w in (t, n))
-        note = (
-            f"{simulated} The paper models one queue; waiting for {t} of {n} would take "
-            f"{show(some)}, and for all {n}, {show(every)}."
-        )
-        hsms = queues.hsms_needed(load, service, limit)
+        note = "Even an idle HSM misses this limit."
+        if found := queue_simulation.hsms_needed(load, service, limit, curves):
+            mean, low, high = (show(whole(size)) for size in (found.mean, found.low, found.high))
+            note = (
+                f"By simulation {mean} (95%: {low} to {high}). The paper models one queue; to wait "
+                f"for {t} of {n} the fleet is {show(some)}, and for all {n} it is {show(every)}."
+            )
         claims.append(Claim(f"Fleet for a p99 of {name}", "HSMs", None, hsms, "Figure 13", note))
     return Findings(rows, claims)
 
@@ -85,13 +89,14 @@ def draw(figure: Figure, rows: list[Row]) -> None:
     if simulated := where(rows, method="simulation"):
         loads, hsms = points(simulated)
         margins = [high - at for high, at in zip(column(simulated, "hsms_high"), hsms, strict=True)]
-        look = {"fmt": ".", "color": "#333333", "capsize": 2, "elinewidth": 0.8, "markersize": 3}
+        look = {"fmt": "none", "color": "#333333", "elinewidth": 0.9, "zorder": 6}
         axes.errorbar(loads, hsms, margins, label="Simulated, 95% interval", **look)
     axes.plot(
         *points(where(rows, kind="published")), label="Published (Table 14)", **style.PUBLISHED
     )
     axes.set(xlabel="Recoveries a year", ylabel="HSMs needed, $N$ (modelled)")
-    axes.set(xlim=(0, None), ylim=(0, None))
+    modelled_loads, modelled_hsms = points(where(rows, kind="modelled"))
+    axes.set(xlim=(0, 1.05 * max(modelled_loads)), ylim=(0, 1.1 * max(modelled_hsms)))
     axes.xaxis.set_major_formatter(style.short_ticks())
     axes.yaxis.set_major_formatter(style.short_ticks())
     axes.legend(loc="upper left")

@@ -10,7 +10,7 @@ from pinfold.report import style
 from pinfold.report.claims import MODEL, Claim
 from pinfold.report.experiments import Findings, Item, Row, column
 from pinfold_experiments.safetypin import model
-from pinfold_experiments.safetypin.drawing import READ_BY_EYE, TITLES
+from pinfold_experiments.safetypin.drawing import NAMES, READ_OFF_PLOT
 from pinfold_experiments.safetypin.inputs import RATES, Inputs
 
 CHUNK_SIZES = range(1, 15)
@@ -79,14 +79,14 @@ def draw(figure: Figure, rows: list[Row]) -> None:
         axes.plot(*points, label=label, **look)
 
     for design, look in zip(model.DESIGNS, style.LINES, strict=False):
-        plot("modelled", design, TITLES[design], look)
-    plot("published", "paper", READ_BY_EYE, style.PUBLISHED)
+        plot("modelled", design, f"{NAMES[design]} (modelled)", look)
+    plot("published", "paper", READ_OFF_PLOT, style.PUBLISHED)
     axes.set(xlabel="HSMs in the data centre, $N$", ylabel="Time to audit the log (s)")
     axes.set(xscale="log", ylim=(0, None))
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.minorticks_off()
     axes.xaxis.set_major_formatter(style.short_ticks())
-    axes.legend()
+    style.legend_above(figure, 2)
 
 
 ITEM = Item(
@@ -98,5 +98,5 @@ ITEM = Item(
     inputs=("insertions", "log_entries", "audit_chunks", "prototype_chunks", *RATES, "seed"),
     compute=compute,
     draw=draw,
-    size=(3.9, 2.6),
+    size=(3.9, 2.8),
 )

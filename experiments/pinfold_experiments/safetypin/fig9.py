@@ -8,7 +8,7 @@ from pinfold.report import style
 from pinfold.report.claims import MODEL, Claim
 from pinfold.report.experiments import Findings, Item, Row, column
 from pinfold_experiments.safetypin import model
-from pinfold_experiments.safetypin.drawing import READ_BY_EYE, READING_ERROR, TITLES
+from pinfold_experiments.safetypin.drawing import NAMES, READ_OFF_PLOT, READING_ERROR, label_point
 from pinfold_experiments.safetypin.inputs import RATES, Inputs
 
 LEVELS = range(5, 24, 2)  # of the key tree, leaves included
@@ -83,10 +83,16 @@ def draw(figure: Figure, rows: list[Row]) -> None:
             above = [base + size for base, size in zip(below, sizes, strict=True)]
             axes.fill_between(punctures, below, above, label=label, **fill)
             below = above
-        axes.set(title=TITLES[design], xscale="log", xlabel="Recoveries before key rotation")
+        axes.set(
+            title=f"{NAMES[design]} (modelled)",
+            xscale="log",
+            xlabel="Recoveries before key rotation",
+        )
         axes.set_xlim(punctures[0], punctures[-1])
-    published = (column(rows, name, kind="published") for name in ("punctures", "total_s"))
-    panels[0].plot(*published, label=f"{READ_BY_EYE}, total", **style.PUBLISHED)
+    xs, ys, levels = (column(rows, c, kind="published") for c in ("punctures", "total_s", "levels"))
+    panels[0].plot(xs, ys, label=f"{READ_OFF_PLOT}, total", clip_on=False, **style.PUBLISHED)
+    for x, y, count, dx in zip(xs, ys, levels, (3, -3), strict=True):
+        label_point(panels[0], f"{count} levels", (x, y), dx, 16)
     panels[0].set(ylabel="Decrypt and puncture (s)", ylim=(0, None))
     style.legend_above(figure, 4)
 

@@ -3,23 +3,17 @@
 from matplotlib.figure import Figure
 
 from pinfold.report import style
+from pinfold.report.claims import Claim, show
 from pinfold.report.experiments import Findings, Item, Row, column
 from pinfold_experiments.safetypin import text_bounds, text_sizes, text_throughput
+from pinfold_experiments.safetypin.drawing import label_point
 from pinfold_experiments.safetypin.inputs import THROUGHPUT, Inputs
 
 
 def compute(inputs: Inputs) -> Findings:
     claims = [c for part in (text_throughput, text_sizes, text_bounds) for c in part.claims(inputs)]
     rows: list[Row] = [
-        {
-            "kind": kind,
-            "what": claim.what,
-            "unit": claim.unit,
-            "value": value,
-            "plotted": "yes"
-            if claim.comparable and claim.published and not claim.at_most
-            else "no",
-        }
+        {"kind": kind, "what": claim.what, "unit": claim.unit, "value": value, "test": _test(claim)}
         for claim in claims
         for kind, value in (("published", claim.published), ("modelled", claim.reproduced))
         if value is not None
@@ -27,29 +21,33 @@ def compute(inputs: Inputs) -> Findings:
     return Findings(rows, claims)
 
 
-def draw(figure: Figure, rows: list[Row]) -> None:
-    axes = figure.add_subplot()
-    names = column(rows, "what", kind="published", plotted="yes")
-    published, ours = (
-        column(rows, "value", kind=k, plotted="yes") for k in ("published", "modelled")
+def _test(claim: Claim) -> str:
+    """Whether the value is within its tolerance, if it is of the sort that has one."""
+    return (
+        "" if claim.at_most else {"agrees": "within", "differs": "outside"}.get(claim.verdict, "")
     )
+
+
+def draw(figure: Figure, rows: list[Row]) -> None:
+    axes, tested = figure.add_subplot(), [row for row in rows if row["test"]]
+    names, tests, published = (
+        column(tested, c, kind="published") for c in ("what", "test", "value")
+    )
+    ours = column(tested, "value", kind="modelled")
     ratios = [value / printed for value, printed in zip(ours, published, strict=True)]
     shown = [min(max(ratio, 1 / 8), 8) for ratio in ratios]
-    look: style.Look = {**style.LINES[0], "linestyle": "none", "clip_on": False, "zorder": 3}
-    axes.plot(shown, range(len(names)), **look)
-    for place, (ratio, at) in enumerate(zip(ratios, shown, strict=True)):
-        if abs(ratio - 1) > 0.05:
-            text = f"{ratio:,.0f}" if ratio >= 100 else f"{ratio:.3g}"
-            inwards = at < 1 if at != ratio else at > 1  # a label must not leave the axes
-            axes.annotate(
-                text + (" (off scale)" if at != ratio else ""),
-                (at, place),
-                (6 if inwards else -6, 0),
-                textcoords="offset points",
-                ha="left" if inwards else "right",
-                va="center",
-                fontsize="small",
+    for test, line in zip(("within", "outside"), style.LINES, strict=False):
+        if places := [place for place in range(len(names)) if tests[place] == test]:
+            look: style.Look = {**line, "linestyle": "none", "clip_on": False, "zorder": 3}
+            axes.plot(
+                [shown[p] for p in places], places, label=f"{test.title()} its tolerance", **look
             )
+    for place, (ratio, at) in enumerate(zip(ratios, shown, strict=True)):
+        if at != ratio:
+            label_point(axes, f"{show(ratio)} (off scale)", (at, place), 6 if at < 1 else -6)
+        elif abs(ratio - 1) > 0.05:
+            label_point(axes, f"{ratio:.2f}", (at, place), 6 if at > 1 else -6)
+    style.legend_above(figure, 2)
     axes.axvline(1, color="black", linewidth=0.8)
     axes.set(xscale="log", xlim=(1 / 8, 8), xlabel="Modelled value over published value")
     axes.set_xticks([1 / 8, 1 / 4, 1 / 2, 1, 2, 4, 8], ["1/8", "1/4", "1/2", "1", "2", "4", "8"])

@@ -9,13 +9,15 @@ from typing import Annotated
 import typer
 
 from pinfold.cli import bench, reproduce, safetypin
-from pinfold.cli.output import say
+from pinfold.cli.output import print_json, say
 from pinfold.errors import InputError, PinfoldError
+
+_INTERRUPTED = 130
 
 app = typer.Typer(
     help="Systems that keep people's keys on small trusted hardware. For research and teaching.",
     add_completion=False,
-    no_args_is_help=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
     pretty_exceptions_enable=False,  # which would print local variables, and so secrets
     rich_markup_mode=None,
 )
@@ -53,12 +55,25 @@ def main() -> None:
     logger = logging.getLogger("pinfold")
     logger.setLevel(logging.INFO)
     logger.addHandler(_Say())
+    arguments = sys.argv[1:]
+    if arguments in ([], ["safetypin"]):
+        arguments.append("--help")
     try:
-        app(prog_name="pinfold")
-    except PinfoldError as error:
-        say(f"error: {error}")
-        sys.exit(2 if isinstance(error, InputError) else 1)
-    except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        say(f"error: {place}{error.strerror or error}")
-        sys.exit(2)
+        status = app(list(arguments), prog_name="pinfold", standalone_mode=False)
+    except (PinfoldError, OSError, typer.TyperException) as error:
+        message = _describe(error)
+        say(f"error: {message}")
+        if "--json" in arguments:
+            details = vars(error) if isinstance(error, PinfoldError) else {}
+            print_json({"error": type(error).__name__, "message": message, **details})
+        status = 1 if isinstance(error, PinfoldError) and not isinstance(error, InputError) else 2
+    if status == _INTERRUPTED:
+        say("interrupted; run the same command again to finish")
+    sys.exit(status)
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        name = str(error.filename)
+        return f"{name if len(name) < 300 else f'{name[:140]}...{name[-140:]}'}: {error.strerror}"
+    return str(getattr(error, "format_message", error.__str__)())

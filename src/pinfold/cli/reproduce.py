@@ -70,4 +70,4 @@ def _list(targets: list[str], json: bool) -> None:
         used = {name for item in items for name in item.inputs}
         print()
         rows = [row for row in describe(paper.inputs()) if row[0] in used]
-        print_columns([("Input", "Default", "Meaning"), *rows])
+        print_columns([("Input", "Default", "Range", "Meaning"), *rows])

@@ -6,13 +6,13 @@ from typing import Annotated
 import typer
 
 from pinfold.cli.output import JsonFlag, print_columns, print_json, say, working
+from pinfold.common.numbers import counted, read_number
 from pinfold.common.pins import canonical_new_pin
 from pinfold.common.prompts import ask_secret
-from pinfold.common.words import counted
+from pinfold.errors import InputError
 
 app = typer.Typer(
     help="Backups under a PIN, protected by a fleet of HSMs.",
-    no_args_is_help=True,
     rich_markup_mode=None,
 )
 
@@ -23,8 +23,15 @@ ClientDir = Annotated[
 ]
 
 
+def _whole_number(text: str) -> int:
+    number = read_number(text)
+    if number is None or not number.is_integer():
+        raise typer.BadParameter(f"{text!r:.40} is not a whole number")
+    return int(number)
+
+
 def _number(metavar: str, text: str) -> object:
-    return typer.Option(metavar=metavar, help=text)
+    return typer.Option(metavar=metavar, help=text, parser=_whole_number)
 
 
 @app.command()
@@ -63,6 +70,9 @@ def backup(
     directory: Directory,
     path: Annotated[Path, typer.Argument(metavar="PATH", help="The file or folder to back up.")],
     user: User,
+    abandon_recovery: Annotated[
+        bool, typer.Option("--abandon-recovery", help="Give up an interrupted recovery.")
+    ] = False,
     client_dir: ClientDir = None,
     json: JsonFlag = False,
 ) -> None:
@@ -73,9 +83,11 @@ def backup(
     from pinfold.safetypin import Deployment
 
     deployment = Deployment(directory, client_dir=client_dir)
+    if not path.exists():  # before the PIN is typed twice
+        raise InputError(f"{path} does not exist")
     pin = ask_secret("PIN", confirm_as=canonical_new_pin)
     with working("Backing up"):
-        result = deployment.backup(path, user=user, pin=pin)
+        result = deployment.backup(path, user=user, pin=pin, abandon_recovery=abandon_recovery)
     for skipped in result.skipped:
         say(f"warning: skipped {skipped}, which is not a file, a folder or a link")
     say(
@@ -122,12 +134,13 @@ def recover(
 def status(
     directory: Directory,
     user: Annotated[str | None, typer.Option(metavar="U", help="List only this user.")] = None,
+    client_dir: ClientDir = None,
     json: JsonFlag = False,
 ) -> None:
     """Show the fleet, the log and the backups."""
     from pinfold.safetypin import Deployment
 
-    state = Deployment(directory).status(user=user)
+    state = Deployment(directory, client_dir=client_dir).status(user=user)
     if state.key_fill > 0.5:
         say("warning: keys are over half deleted; further recoveries will start to destroy backups")
     if json:
@@ -148,8 +161,5 @@ def status(
     )
     if state.backups:
         print()
-        rows = [
-            (b.user, f"{b.stored_size:,}", b.guesses_left, "spent" if b.spent else "stored")
-            for b in state.backups
-        ]
+        rows = [(b.user, f"{b.stored_size:,}", b.guesses_left, b.state) for b in state.backups]
         print_columns([("User", "Stored bytes", "Guesses left", "State"), *rows])

@@ -97,6 +97,8 @@ def unpack(chunks: Iterable[bytes], target: Path) -> tuple[int, int]:
             folders.append((entry, path))
         elif entry.issym():
             path.symlink_to(entry.linkname)
+            if os.utime in os.supports_follow_symlinks:
+                os.utime(path, (entry.mtime, entry.mtime), follow_symlinks=False)
         else:
             _write_file(entry, reader, path)
             files, size = files + 1, size + entry.size

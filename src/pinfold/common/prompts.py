@@ -21,6 +21,7 @@ def ask_secret(name: str, *, confirm_as: Callable[[str], bytes] | None = None) -
         if confirm_as and confirm_as(secret) != confirm_as(getpass.getpass(f"{name} again: ")):
             raise InputError(f"the two {name}s differ")
     except EOFError:
+        print(file=sys.stderr)
         raise InputError(f"no {name} was typed") from None
     except UnicodeError:
         raise InputError(f"the {name} is not in this terminal's encoding") from None

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from pinfold.common.chunks import read_chunks
 from pinfold.common.files import partial_path, write_durably
+from pinfold.errors import StoreDamaged
 
 
 class BlobStore(Protocol):
@@ -44,6 +45,8 @@ class FolderBlobs:
         self._folder = folder
 
     def put(self, name: str, chunks: Iterable[bytes]) -> None:
+        if not self._folder.is_dir():
+            raise StoreDamaged(f"the store is damaged: {self._folder} is missing")
         write_durably(self._folder / name, chunks)
 
     def get(self, name: str) -> Iterator[bytes]:

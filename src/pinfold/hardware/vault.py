@@ -1,9 +1,11 @@
 """A client's own small secrets, kept where the provider cannot read them."""
 
+import zlib
 from pathlib import Path
 from typing import Protocol
 
 from pinfold.common.files import erase, write_durably
+from pinfold.errors import StoreDamaged
 
 
 class Vault(Protocol):
@@ -37,12 +39,21 @@ class FolderVault:
 
     def read(self, name: str) -> bytes | None:
         path = self._folder / name
-        return path.read_bytes() if path.exists() else None
+        if not path.exists():
+            return None
+        data = path.read_bytes()
+        if data[-4:] != _checksum(data[:-4]):
+            raise StoreDamaged(f"{path} is damaged; put back a good copy, or delete it")
+        return data[:-4]
 
     def write(self, name: str, value: bytes) -> None:
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_durably(self._folder / name, [value])
+        write_durably(self._folder / name, [value, _checksum(value)])
 
     def erase(self, name: str) -> None:
         if self._folder.exists():
             erase(self._folder / name)
+
+
+def _checksum(value: bytes) -> bytes:
+    return zlib.crc32(value).to_bytes(4)

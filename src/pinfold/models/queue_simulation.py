@@ -70,7 +70,7 @@ def simulated_p99(utilisation: float, requests: int, rng: np.random.Generator) -
 @lru_cache(maxsize=4)
 def p99_curves(seed: int, replications: int, effort: int) -> list[list[float]]:
     """A busier queue forgets its past more slowly, so it is run for longer."""
-    lengths = [effort * round(3000 + 250 / (1 - utilisation) ** 2) for utilisation in UTILISATIONS]
+    lengths = [effort * round(5000 + 220 / (1 - utilisation) ** 2) for utilisation in UTILISATIONS]
     return [
         [simulated_p99(u, length, rng) for u, length in zip(UTILISATIONS, lengths, strict=True)]
         for rng in np.random.default_rng(seed).spawn(replications)

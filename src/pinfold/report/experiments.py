@@ -49,13 +49,16 @@ def select(targets: Sequence[str]) -> list[tuple[Paper, list[Item]]]:
     for target in targets or sorted(installed.names):
         paper_name, _, item_name = target.lower().partition("/")
         if paper_name not in installed.names:
-            raise unknown("paper", paper_name, sorted(installed.names))
+            papers = [entry.load() for entry in installed]
+            items = [f"{paper.name}/{item.name}" for paper in papers for item in paper.items]
+            matching = [name for name in items if name.endswith(f"/{paper_name}")]
+            raise unknown("paper", paper_name, matching or sorted(installed.names))
         known = [item.name for item in installed[paper_name].load().items]
         if item_name and item_name not in known:
             raise unknown("item", item_name, known)
         wanted.setdefault(paper_name, set()).update([item_name] if item_name else known)
-    papers: list[Paper] = [installed[name].load() for name in wanted]
-    return [(p, [item for item in p.items if item.name in wanted[p.name]]) for p in papers]
+    chosen: list[Paper] = [installed[name].load() for name in wanted]
+    return [(p, [item for item in p.items if item.name in wanted[p.name]]) for p in chosen]
 
 
 def where(rows: list[Row], **wanted: object) -> list[Row]:

@@ -3,6 +3,7 @@
 import base64
 import csv
 import json
+import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -56,6 +57,11 @@ def write_report(
         for item, result in section.results:
             _write_item(out / section.paper.name / item.name, result, style)
             records += [_record(section.paper, item, claim) for claim in result.claims]
+        written = {item.name for item, _ in section.results}
+        if older := sorted({f.stem for f in (out / section.paper.name).glob("*.csv")} - written):
+            warnings.warn(
+                f"kept from an earlier run, and not in the report: {', '.join(older)}", stacklevel=2
+            )
     (out / "claims.json").write_text(json.dumps(records, indent=2) + "\n")
     verdicts = Counter(record["verdict"] for record in records)
     (out / "index.html").write_text(_page(out, sections, settings, verdicts), "utf-8")

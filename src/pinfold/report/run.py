@@ -37,7 +37,7 @@ def reproduce(
 ) -> Reproduction:
     """Reproduces one figure or table, such as "safetypin/fig13", with any inputs changed."""
     check_style(style)
-    [(paper, items)] = select([item])
+    [(paper, items)] = select([str(item)])
     if len(items) > 1:
         raise InputError(f"name one item, such as {paper.name}/{items[0].name}")
     return run(paper, items[0], resolve(paper, items, inputs, full), style)

@@ -41,13 +41,11 @@ PUBLISHED: Look = {
     "linestyle": "none",
     "marker": "o",
     "markerfacecolor": "white",
-    "markersize": 5,
     "zorder": 5,
-    "clip_on": False,
 }
 
 _ZOOM = {"paper": 1.0, "talk": 1.6}
-_FONT_SIZE = {"paper": 8.5, "talk": 14.5}
+_FONT_SIZE = {"paper": 8.5, "talk": 13.5}
 
 
 def _settings(style: str) -> dict[str, Any]:
@@ -65,7 +63,9 @@ def _settings(style: str) -> dict[str, Any]:
         "legend.frameon": False,
         "legend.fontsize": "small",
         "lines.linewidth": 1.3 * zoom**2,
-        "lines.markersize": 3.5 * zoom,
+        "lines.markersize": 4.2 * zoom,
+        "lines.markeredgewidth": zoom,
+        "errorbar.capsize": 2 * zoom,
         "figure.constrained_layout.use": True,
         "savefig.dpi": 200,
         "pdf.fonttype": 42,  # publishers refuse Type 3 fonts

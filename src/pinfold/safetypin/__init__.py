@@ -8,6 +8,8 @@ from pinfold.safetypin.deployment import Deployment
 from pinfold.safetypin.errors import (
     BackupSpent,
     GuessesSpent,
+    KeysFull,
+    RecoveryUnfinished,
     TooFewHsms,
     UnknownUser,
     WeakParameters,
@@ -19,7 +21,9 @@ __all__ = [
     "BackupSpent",
     "Deployment",
     "GuessesSpent",
+    "KeysFull",
     "Parameters",
+    "RecoveryUnfinished",
     "TooFewHsms",
     "UnknownUser",
     "WeakParameters",

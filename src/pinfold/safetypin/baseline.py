@@ -13,8 +13,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from pinfold.common.encoding import Bytes16, Format, Malformed, Record
+from pinfold.common.numbers import counted
 from pinfold.common.randomness import Random
-from pinfold.common.words import counted
 from pinfold.engines.engine import Engine, Inauthentic
 from pinfold.errors import DeviceUnavailable, StoreDamaged
 from pinfold.hardware.link import Link

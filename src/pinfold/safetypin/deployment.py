@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from os import PathLike
-from os.path import realpath
+from os.path import lexists, realpath
 from pathlib import Path
 
 from pinfold.common import randomness
@@ -29,7 +29,13 @@ from pinfold.safetypin.folder import Folder
 from pinfold.safetypin.hsm import Hsm
 from pinfold.safetypin.parameters import Parameters
 from pinfold.safetypin.provider import Provider
-from pinfold.safetypin.results import BackupResult, BackupStatus, RecoveryResult, Status
+from pinfold.safetypin.results import (
+    BackupResult,
+    BackupState,
+    BackupStatus,
+    RecoveryResult,
+    Status,
+)
 
 StrPath = str | PathLike[str]
 
@@ -46,9 +52,12 @@ class Deployment:
         self._folder = Folder(Path(path).absolute())
         self._client_dir = Path(client_dir or self._folder.client).absolute()
         self._engine = engine
+        new_engine(engine)  # so that a wrong name is refused now
         self._backend, self._roster = self._folder.load()
         if _is_inside(self._client_dir, self._folder.provider):
             raise InputError("the client's folder must lie outside the provider's storage")
+        if self._client_dir.exists() and not self._client_dir.is_dir():
+            raise InputError(f"{self._client_dir} is not a folder")
 
     @classmethod
     def create(
@@ -60,8 +69,8 @@ class Deployment:
         engine: str = "fast",
     ) -> "Deployment":
         """Sets up a fleet in a new or empty folder. `parameters` may be a preset's name."""
-        if isinstance(parameters, str):
-            parameters = Parameters.preset(parameters)
+        if not isinstance(parameters, Parameters):
+            parameters = Parameters.preset(str(parameters))
         folder, open_backend, host = Folder(Path(path)), find_backend(backend), new_engine(engine)
         folder.check_vacant()
         if weakness := parameters.weakness():
@@ -84,14 +93,18 @@ class Deployment:
     def parameters(self) -> Parameters:
         return self._roster.parameters
 
-    def backup(self, path: StrPath, *, user: str, pin: str) -> BackupResult:
+    def backup(
+        self, path: StrPath, *, user: str, pin: str, abandon_recovery: bool = False
+    ) -> BackupResult:
         """Backs up a file or folder, in place of the user's last. On return it is durable."""
         user, secret, packer = canonical_user(user), canonical_new_pin(pin), Packer(Path(path))
         for own in (self._folder.root, self._client_dir):
             if _is_inside(own, Path(path)) or _is_inside(Path(path), own):
                 raise InputError(f"cannot back up {path}: it overlaps the deployment's own {own}")
         with self._running() as (_, provider):
-            guesses_left = back_up(self._client(provider), user, secret, packer)
+            guesses_left = back_up(
+                self._client(provider), user, secret, packer, abandon_recovery=abandon_recovery
+            )
         return BackupResult(
             user=user,
             files=packer.files,
@@ -108,6 +121,8 @@ class Deployment:
         user, secret = canonical_user(user), canonical_pin(pin)
         if _is_inside(Path(out), self._folder.provider):
             raise InputError(f"cannot write {out}: it is inside the provider's storage")
+        if not lexists(out) and _is_inside(self._client_dir, Path(out)):
+            raise InputError(f"cannot write {out}: the client's own folder would be inside it")
         with self._running() as (_, provider):
             return restore(self._client(provider), user, secret, Path(out))
 
@@ -133,18 +148,10 @@ class Deployment:
                 key_fill=deleted / parameters.slots,
                 log_epoch=tip.epoch,
                 log_entries=tip.entries,
-                backups=tuple(self._backup_status(provider, name) for name in users),
+                backups=tuple(
+                    _backup_status(provider, self._client(provider), name) for name in users
+                ),
             )
-
-    def _backup_status(self, provider: Provider, user: str) -> BackupStatus:
-        item = provider.shelf.find(user)
-        binding = item.envelope.binding
-        return BackupStatus(
-            user=user,
-            stored_size=item.size,
-            guesses_left=binding.guesses_left(len(provider.attempts(binding.series.account))),
-            spent=self.parameters.is_spent_by(provider.trees.punctures(binding.series)),
-        )
 
     @contextmanager
     def _running(self) -> Iterator[tuple[Backend, Provider]]:
@@ -168,6 +175,20 @@ def _connect(devices: Backend, count: int, engine: str) -> list[Link]:
         return Hsm(anchor, new_engine(engine), randomness.system)
 
     return [devices.connect(index, program) for index in range(count)]
+
+
+def _backup_status(provider: Provider, client: Client, user: str) -> BackupStatus:
+    item = provider.shelf.find(user)
+    binding = item.envelope.binding
+    left = binding.guesses_left(len(provider.attempts(binding.series.account)))
+    state: BackupState = "stored" if left else "locked"
+    if provider.shelf.blobs.size(item.blob) != item.size:
+        state = "damaged"
+    elif any(attempt.opening.binding == binding for attempt in client.notes(user).attempts()):
+        state = "unfinished"
+    elif client.roster.parameters.is_spent_by(provider.trees.punctures(binding.series)):
+        state = "spent"
+    return BackupStatus(user=user, stored_size=item.size, guesses_left=left, state=state)
 
 
 def _is_inside(path: Path, folder: Path) -> bool:

@@ -67,9 +67,9 @@ INNER = Format[Inner]("inner layer of the envelope", Inner)
 
 
 def canonical_user(name: str) -> str:
-    user = unicodedata.normalize("NFC", name).strip()
+    user = unicodedata.normalize("NFC", name).strip() if isinstance(name, str) else ""
     if not 1 <= len(user) <= MAX_USER_LENGTH:
-        raise InputError(f"a user's name has 1 to {MAX_USER_LENGTH} characters")
+        raise InputError(f"a user's name is text of 1 to {MAX_USER_LENGTH} characters")
     if any(unicodedata.category(char) in ("Cc", "Cs") for char in user):
         raise InputError("the user's name holds a control character or bytes that are not UTF-8")
     return user

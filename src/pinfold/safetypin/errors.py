@@ -30,5 +30,13 @@ class TooFewHsms(Refused):
     """Not enough HSMs answered. The same call may succeed once more of them do."""
 
 
+class KeysFull(Refused):
+    """So many slots are deleted that a new backup would be unlikely to come back."""
+
+
+class RecoveryUnfinished(Refused):
+    """A new backup would replace one that this client has spent, and has yet to restore."""
+
+
 class WeakParameters(UserWarning):
     """The parameters are usable, and weaker than the presets."""

@@ -119,12 +119,11 @@ class Parameters(Record):
             stolen = max(1, self.stolen)
             covered = odds.pins_covered(hsms, n, t, stolen, self.guesses)
             even = next(s for s in range(hsms + 1) if odds.log2_blind_theft(hsms, n, t, s) > -1.001)
-            reasons.append(
-                f"a provider that steals {stolen} of the {hsms} HSMs opens a backup under a "
-                f"six-digit PIN with odds of up to 1 in {odds.SIX_DIGITS / covered:,.0f} (guessing "
-                f"alone: 1 in {odds.SIX_DIGITS / self.guesses:,.0f}); stealing any {even} gives "
-                f"even odds; with 1 HSM in 64 down, a recovery fails with odds of 2^{outage:.0f}"
-            )
+            reasons += [
+                f"stealing any {even} of the {hsms} HSMs gives even odds of opening a backup",
+                f"stealing {stolen} tests up to {covered:,} of a million PINs",
+                f"with 1 HSM in 64 down, a recovery fails with odds of 2^{outage:.0f}",
+            ]
         if self.slots < small["slots"] or self.slots_per_tag < small["slots_per_tag"]:
             recoveries = odds.recoveries_to_even_loss(hsms, n, t, self.slots, self.slots_per_tag)
             reasons.append(

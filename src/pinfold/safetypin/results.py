@@ -1,6 +1,9 @@
 """What a deployment's operations report."""
 
 from dataclasses import dataclass
+from typing import Literal
+
+BackupState = Literal["stored", "unfinished", "spent", "locked", "damaged"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +29,7 @@ class BackupStatus:
     user: str
     stored_size: int
     guesses_left: int
-    spent: bool
+    state: BackupState
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,15 +9,22 @@ from pinfold.safetypin import provider_messages as m
 from pinfold.safetypin.client.client import SERIES, Client, Notes
 from pinfold.safetypin.client.history import check_history
 from pinfold.safetypin.envelope import Binding, Series
-from pinfold.safetypin.errors import TooFewHsms
+from pinfold.safetypin.errors import KeysFull, RecoveryUnfinished, TooFewHsms
 from pinfold.safetypin.hsm_messages import SignedKeys
 from pinfold.safetypin.roster import SlotKeys, slot_leaf, slot_statement
 
 
-def back_up(client: Client, user: str, pin: bytes, data: Iterable[bytes]) -> int:
+def back_up(
+    client: Client, user: str, pin: bytes, data: Iterable[bytes], *, abandon_recovery: bool = False
+) -> int:
     """Returns the guesses that the backup allows, once the provider has stored it."""
     engine, roster, parameters = client.engine, client.roster, client.roster.parameters
     notes = client.notes(user)
+    if not abandon_recovery and _is_half_recovered(client, notes):
+        raise RecoveryUnfinished(
+            f"a recovery for {user!r} was interrupted; run it again to get that data back, or "
+            "give it up with --abandon-recovery"
+        )
     history = client.ask(m.GetHistory(notes.account), m.History)
     check_history(client, notes.account, history)
     series = _choose_series(client, notes, len(history.attempts))
@@ -29,13 +36,18 @@ def back_up(client: Client, user: str, pin: bytes, data: Iterable[bytes]) -> int
 
     serial = client.rng(16)
     binding = Binding(roster.deployment, roster.key_generation, series, parameters.guesses, serial)
-    slot_keys = [fleet_keys[hsm] for hsm in cluster]
+    slot_keys = [fleet_keys.get(hsm, (DELETED,) * parameters.slots_per_tag) for hsm in cluster]
     sealed, key = envelope.seal(engine, roster, binding, cluster, slot_keys, client.rng)
     notes.write("series", SERIES, series)
     with engine.meter.phase("data"):
         client.ask(m.Upload(user, sealed), m.Stored, stream_cipher.encrypt(engine, key, data))
     notes.erase_attempts()  # they were made at the backup that this one replaces
     return binding.guesses_left(len(history.attempts))
+
+
+def _is_half_recovered(client: Client, notes: Notes) -> bool:
+    started = {attempt.opening.binding.series for attempt in notes.attempts()}
+    return any(client.ask(m.CountPunctures(series), m.Punctures).count for series in started)
 
 
 def _choose_series(client: Client, notes: Notes, attempts_made: int) -> Series:
@@ -54,21 +66,18 @@ def _choose_series(client: Client, notes: Notes, attempts_made: int) -> Series:
     return Series(notes.account, client.rng(16), attempts_made)
 
 
-def _fetch_slot_keys(client: Client, series: Series) -> list[SlotKeys]:
-    """This series' slot keys on every HSM. Any that cannot be trusted count as deleted.
+def _fetch_slot_keys(client: Client, series: Series) -> dict[int, SlotKeys]:
+    """This series' slot keys on every HSM, less any that cannot be trusted.
 
     All are checked, and none is singled out by an error: failing on a bad key only when it is in
     the cluster would let the provider test who is in it.
     """
-    parameters = client.roster.parameters
-    offered = dict(enumerate(client.ask(m.GetSlotKeys(series), m.FleetKeys).by_hsm))
-    none = (DELETED,) * parameters.slots_per_tag
-    return [
-        keys.public_keys
-        if (keys := offered.get(hsm)) and _are_real(client, series, hsm, keys)
-        else none
-        for hsm in range(parameters.hsms)
-    ]
+    offered = client.ask(m.GetSlotKeys(series), m.FleetKeys).by_hsm
+    return {
+        hsm: offer.public_keys
+        for hsm, offer in enumerate(offered[: client.roster.parameters.hsms])
+        if offer and _are_real(client, series, hsm, offer)
+    }
 
 
 def _are_real(client: Client, series: Series, hsm: int, offer: m.ProvenKeys | SignedKeys) -> bool:
@@ -93,15 +102,25 @@ def _are_real(client: Client, series: Series, hsm: int, offer: m.ProvenKeys | Si
     )
 
 
-def _check_usable(client: Client, fleet_keys: list[SlotKeys], cluster: tuple[int, ...]) -> None:
+def _check_usable(
+    client: Client, fleet_keys: dict[int, SlotKeys], cluster: tuple[int, ...]
+) -> None:
     """Refuses to make a backup that is unlikely to come back."""
     parameters = client.roster.parameters
     spare = parameters.cluster - parameters.threshold
-    useless = {hsm for hsm, keys in enumerate(fleet_keys) if set(keys) == {DELETED}}
+    missing = set(range(parameters.hsms)) - fleet_keys.keys()
+    full = {hsm for hsm, keys in fleet_keys.items() if set(keys) == {DELETED}}
+    useless = missing | full
     # Judged over the whole fleet, so that the verdict says next to nothing about the cluster.
     tolerated = max(spare // 2, parameters.hsms * spare // (4 * parameters.cluster))
-    if len(useless) > tolerated or len(useless.intersection(cluster)) > spare:
-        raise TooFewHsms(
-            f"too few live HSMs: {len(useless)} of {parameters.hsms} offer no usable key, "
-            "because they are down or their keys are full; no backup was made"
+    if len(useless) <= tolerated and len(useless.intersection(cluster)) <= spare:
+        return
+    if len(full) > len(missing):
+        raise KeysFull(
+            f"the keys are full: {len(full)} of {parameters.hsms} HSMs have no slot left for this "
+            "backup; set up a new deployment"
         )
+    raise TooFewHsms(
+        f"too few live HSMs: {len(useless)} of {parameters.hsms} offer no usable key; "
+        "no backup was made"
+    )

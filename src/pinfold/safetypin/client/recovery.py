@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from pinfold.common.encoding import Malformed
-from pinfold.common.words import counted
+from pinfold.common.numbers import counted
 from pinfold.engines.engine import Inauthentic
 from pinfold.errors import Refused, StoreDamaged
 from pinfold.primitives import channel, elgamal, location_hiding, shamir, stream_cipher
@@ -194,8 +194,9 @@ class Recovery:
             return BackupSpent(f"{_SPENT}, or else the HSMs' keys have filled up")
         if refusals[Reason.BAD_TREE] > spare:
             return StoreDamaged(
-                f"the store is damaged or rolled back: {refusals[Reason.BAD_TREE]} HSMs reject "
-                "their key trees; put back its latest copy, and this recovery resumes"
+                f"the store is damaged, or it or the HSMs were rolled back: "
+                f"{refusals[Reason.BAD_TREE]} HSMs reject their key trees; put back the latest "
+                "copy, and this recovery resumes"
             )
         said = ", ".join(f"{n} {why.words}" for why, n in refusals.items())
         detail = f" ({said})" if said else ""

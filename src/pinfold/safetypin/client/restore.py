@@ -6,6 +6,7 @@ from pinfold.common import archive
 from pinfold.common.destination import Destination, fingerprint
 from pinfold.common.encoding import Format, Record
 from pinfold.common.files import sync_folder
+from pinfold.errors import InputError
 from pinfold.safetypin.client.client import Client
 from pinfold.safetypin.client.recovery import Recovery, finish
 from pinfold.safetypin.results import RecoveryResult
@@ -41,6 +42,10 @@ def restore(client: Client, user: str, pin: bytes, out: Path) -> RecoveryResult:
             delivery = _Delivery(staged, serial, files, size, unlocked.punctured)
             notes.write("delivery", _DELIVERY, delivery)
             destination.publish()
+        except OSError as error:
+            raise InputError(
+                f"cannot write {out}: {error.strerror}; run the recovery again, at no cost"
+            ) from None
         finally:
             destination.discard()
     finish(client, user)

@@ -1,5 +1,0 @@
-"""Numbers as they appear in messages."""
-
-
-def counted(number: int, one: str, many: str | None = None) -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
