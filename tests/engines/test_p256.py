@@ -67,7 +67,6 @@ def test_both_engines_give_the_same_points_and_counts(a, b, k):
     ],
 )
 def test_bad_points_are_refused(each_engine, data):
-    assert not each_engine.is_point(data)
     with pytest.raises(InvalidPoint):
         each_engine.diffie_hellman(7, data)
 

@@ -78,13 +78,13 @@ def test_a_puncture_closes_one_tag_and_leaves_the_rest(engine, rng):
 
 def test_any_live_slot_decrypts_and_every_field_is_checked(engine, rng):
     secrets, keys = zip(*(elgamal.keygen(engine, rng) for _ in range(3)), strict=True)
-    sealed = bloom_encryption.encrypt(engine, [DELETED, *keys[1:]], b"", b"share", rng)
+    sealed = bloom_encryption.encrypt(engine, [DELETED, *keys[1:], b"\7" * 33], b"", b"share", rng)
     assert {bloom_encryption.decrypt(engine, i, secrets[i], b"", sealed) for i in (1, 2)} == {
         b"share"
     }
     for which, ciphertext in [
         (0, sealed),
-        (1, replace(sealed, wrapped_keys=(*sealed.wrapped_keys[:2], bytes(16)))),
+        (1, replace(sealed, wrapped_keys=(*sealed.wrapped_keys[:3], bytes(16)))),
         (1, replace(sealed, wrapped_keys=())),
         (1, replace(sealed, point=bytes(33))),
         (1, replace(sealed, body=flip(sealed.body))),

@@ -13,6 +13,7 @@ from pinfold.cli.output import print_json, say
 from pinfold.errors import InputError, PinfoldError
 
 _INTERRUPTED = 130
+_DETAILS = ("guesses_left",)  # the attributes of an error that --json passes on
 
 app = typer.Typer(
     help="Systems that keep people's keys on small trusted hardware. For research and teaching.",
@@ -64,7 +65,7 @@ def main() -> None:
         message = _describe(error)
         say(f"error: {message}")
         if "--json" in arguments:
-            details = vars(error) if isinstance(error, PinfoldError) else {}
+            details = {name: getattr(error, name) for name in _DETAILS if hasattr(error, name)}
             print_json({"error": type(error).__name__, "message": message, **details})
         status = 1 if isinstance(error, PinfoldError) and not isinstance(error, InputError) else 2
     if status == _INTERRUPTED:

@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.kdf.argon2 import Argon2id
 
 from pinfold.engines.bls12_381 import Element, Groups
 from pinfold.engines.meter import Meter, Op
-from pinfold.engines.p256 import ORDER, InvalidPoint, Point
+from pinfold.engines.p256 import ORDER, Point
 
 TAG_SIZE = 16
 
@@ -93,27 +93,18 @@ class Engine(ABC):
         self.meter.count(Op.BASE_MUL, len(scalars))
         return self._public_keys(scalars)
 
-    def is_point(self, data: bytes) -> bool:
-        try:
-            self._decode(data)
-        except InvalidPoint:
-            return False
-        return True
-
     def diffie_hellman(self, scalar: int, point: bytes) -> bytes:
         """The x coordinate of scalar * point. Raises InvalidPoint."""
         _check_range(scalar)
+        shared = self._diffie_hellman(scalar, point)
         self.meter.count(Op.POINT_MUL)
-        return self._diffie_hellman(scalar, point)
+        return shared
 
     def linear_combination(self, a: int, b: int, point: bytes) -> Point:
         """a * G + b * point, for any a and b. Raises InvalidPoint."""
         self.meter.count(Op.BASE_MUL)
         self.meter.count(Op.POINT_MUL)
         return self._linear_combination(a % ORDER, b % ORDER, point)
-
-    @abstractmethod
-    def _decode(self, point: bytes) -> object: ...
 
     @abstractmethod
     def _public_keys(self, scalars: Sequence[int]) -> list[bytes]: ...

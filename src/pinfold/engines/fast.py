@@ -25,9 +25,6 @@ class FastEngine(Engine):
     def __init__(self) -> None:
         super().__init__(BlstGroups())
 
-    def _decode(self, point: bytes) -> ec.EllipticCurvePublicKey:
-        return _public(point)
-
     def _public_keys(self, scalars: Sequence[int]) -> list[bytes]:
         if len(scalars) >= _SMALLEST_BATCH:
             FastEngine._batched_keys += len(scalars)

@@ -16,9 +16,6 @@ class ReferenceEngine(Engine):
     def __init__(self) -> None:
         super().__init__(PyEccGroups())
 
-    def _decode(self, point: bytes) -> Point:
-        return Point.decode(point)
-
     def _public_keys(self, scalars: Sequence[int]) -> list[bytes]:
         return [(scalar * G).encode() for scalar in scalars]
 

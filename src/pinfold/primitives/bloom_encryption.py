@@ -43,10 +43,13 @@ def encrypt(
     key = rng(16)
 
     def wrap(public: bytes) -> bytes:
-        # A deleted slot takes the same work, so that timing does not show how many there are.
-        shared = engine.diffie_hellman(r, point if public == DELETED else public)
-        padded = elgamal.xor(key, _pad(engine, point, shared, context))
-        return rng(16) if public == DELETED else padded
+        try:
+            shared = engine.diffie_hellman(r, public)
+        except InvalidPoint:
+            # DELETED, or as good as. Neither an error nor less work may show that it was met.
+            engine.diffie_hellman(r, point)
+            shared = rng(32)
+        return elgamal.xor(key, _pad(engine, point, shared, context))
 
     wrapped_keys = tuple(map(wrap, slot_keys))
     return Ciphertext(point, wrapped_keys, engine.seal(key, 0, message, pack(wrapped_keys)))

@@ -84,7 +84,7 @@ def _are_real(client: Client, series: Series, hsm: int, offer: m.ProvenKeys | Si
     engine, parameters = client.engine, client.roster.parameters
     member, keys = client.roster.members[hsm], offer.public_keys
     slots = envelope.slots_of(engine, parameters, series, hsm)
-    if len(keys) != len(slots) or not all(key == DELETED or engine.is_point(key) for key in keys):
+    if len(keys) != len(slots):
         return False
     if isinstance(offer, SignedKeys):
         statement = slot_statement(engine, slots, keys)
