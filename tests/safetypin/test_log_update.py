@@ -203,3 +203,17 @@ def test_an_update_that_lost_its_quorum_is_retried_as_it_was_proposed(rig):
     log.update(rig.bed.provider.survey())
     assert (log.tip().epoch, log.tip().entries) == (3, 12)
     assert log.certificate(2).update.new == rig.log.extended([first]).digest()
+
+
+@pytest.mark.parametrize("chunks", [0, 25])
+def test_an_update_has_from_one_to_n_chunks(rig, chunks):
+    update = replace(rig.honest()[0], chunks=chunks)
+    assert ask(rig.bed, 0, m.Propose(update)) == Refusal(Reason.MALFORMED)
+
+
+def test_an_audit_that_another_update_overtook_is_not_signed(rig):
+    (winner, chunks), (loser, losing_chunks) = rig.honest(absent=(0,)), rig.honest()
+    challenge = ask(rig.bed, 0, m.Propose(loser)).chunks
+    assert 0 in rig.deliver(winner, rig.signatures(winner, chunks, FLEET[1:]), absent=(0,))
+    replies = [ask(rig.bed, 0, m.Audit(losing_chunks[index])) for index in challenge]
+    assert replies[-1] == Refusal(Reason.WRONG_EPOCH)

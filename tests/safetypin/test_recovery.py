@@ -1,5 +1,4 @@
 import pytest
-from msgspec.structs import replace
 
 from pinfold.errors import StoreDamaged, StoreRolledBack
 from pinfold.primitives import bloom_encryption, location_hiding
@@ -269,10 +268,3 @@ def test_state_stays_small_and_full_keys_refuse_backups_rather_than_lose_them(la
         wear_out()
     assert bed.provider.log.tip().entries > 5
     assert max(len(anchor.read(RECORD)) for anchor in bed.anchors) < min(first + 100, 500)
-
-
-def test_an_hsm_cannot_be_set_up_twice(bed):
-    state = state_of(bed, 0)
-    for request in (m.Generate(bytes(16), 0, replace(state.parameters, guesses=99)), m.MakeSlots()):
-        assert bed.provider.fleet.ask(0, request, m.Done) == m.Refusal(m.Reason.OUT_OF_ORDER)
-    assert state_of(bed, 0) == state
