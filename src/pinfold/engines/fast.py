@@ -1,6 +1,7 @@
 """The fast engine: OpenSSL for P-256, a numba kernel for keys in bulk, blst for BLS12-381."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import ClassVar
 
 import pyblst
@@ -78,10 +79,10 @@ class BlstGroups:
     generator: Element = pyblst.BlstP1Element().uncompress(G1_GENERATOR)
 
     def decode_g1(self, data: bytes) -> Element:
-        return _uncompress(pyblst.BlstP1Element(), data)
+        return _uncompress(pyblst.BlstP1Element, data)
 
     def decode_g2(self, data: bytes) -> Element:
-        return _uncompress(pyblst.BlstP2Element(), data)
+        return _uncompress(pyblst.BlstP2Element, data)
 
     def encode(self, point: Element) -> bytes:
         return bytes(point.compress())
@@ -96,14 +97,24 @@ class BlstGroups:
         return point.scalar_mul(scalar)
 
     def hash_to_g2(self, message: bytes, domain: bytes) -> Element:
-        return pyblst.BlstP2Element().hash_to_group(message, domain)
+        return _hash_to_g2(message, domain)
 
     def pairings_equal(self, a1: Element, a2: Element, b1: Element, b2: Element) -> bool:
         return bool(pyblst.final_verify(pyblst.miller_loop(a1, a2), pyblst.miller_loop(b1, b2)))
 
 
+# Simulated HSMs share a process, and thousands in a row hash and decode the same public values.
+# Each is still metered for it.
+
+
+@lru_cache(maxsize=4)
+def _hash_to_g2(message: bytes, domain: bytes) -> Element:
+    return pyblst.BlstP2Element().hash_to_group(message, domain)
+
+
+@lru_cache(maxsize=1024)
 def _uncompress(group: Element, data: bytes) -> Element:
     try:
-        return group.uncompress(data)
+        return group().uncompress(data)
     except ValueError:
         raise InvalidPoint("not a BLS12-381 group element") from None
