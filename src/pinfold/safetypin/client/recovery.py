@@ -111,7 +111,7 @@ class Recovery:
         return inner
 
     def round_two(self, attempt: OpenAttempt, claims: m.Claims, inner: Inner) -> Unlocked:
-        """Asks the whole cluster: t answers open the backup, but n - t + 1 revoke it."""
+        """Asks the whole cluster: t answers open the backup, but revoking it takes more."""
 
         def slot_key(position: int, answer: Answer) -> bytes:
             keys = inner.shares[position].slot_keys
@@ -194,11 +194,11 @@ class Recovery:
             return BackupSpent(f"{_SPENT}, or else the HSMs' keys have filled up")
         if refusals[Reason.BAD_TREE] > spare:
             return StoreDamaged(
-                f"the store is damaged, or it or the HSMs were rolled back: "
+                "the store is damaged, or it or the HSMs were rolled back: "
                 f"{refusals[Reason.BAD_TREE]} HSMs reject their key trees; put back the latest "
                 "copy, and this recovery resumes"
             )
-        said = ", ".join(f"{n} {why.words}" for why, n in refusals.items())
+        said = ", ".join(f"{count} {why.words}" for why, count in refusals.items())
         detail = f" ({said})" if said else ""
         return TooFewHsms(
             f"too few live HSMs: {answered} of the cluster's {n} answer{detail}, and recovery "
