@@ -13,7 +13,7 @@ import pytest
 from pinfold.bench import commands, computation
 from support import describe, make_folder, pinfold
 
-TINY = ("--hsms", 12, "--cluster", 4, "--guesses", 2, "--slots", "2^6")
+TINY = ("--hsms", 24, "--cluster", 8, "--guesses", 2, "--slots", "2^6")
 
 
 def safetypin(*arguments, **options):
