@@ -74,7 +74,8 @@ def main() -> None:
 
 
 def _describe(error: Exception) -> str:
-    if isinstance(error, OSError) and error.filename:
-        name = str(error.filename)
-        return f"{name if len(name) < 300 else f'{name[:140]}...{name[-140:]}'}: {error.strerror}"
+    if isinstance(error, OSError) and error.strerror:
+        name = str(error.filename or "")
+        shown = name if len(name) < 300 else f"{name[:140]}...{name[-140:]}"
+        return f"{shown}: {error.strerror}" if name else error.strerror
     return str(getattr(error, "format_message", error.__str__)())
