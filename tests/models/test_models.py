@@ -122,7 +122,7 @@ def test_decoys_make_paths_as_long_as_a_real_logs(engine, rng):
 
 
 def test_a_metered_recovery_counts_what_the_protocol_does():
-    small, large = (metering.recovery(4, 2, slots, 5, 10**8, 0) for slots in (2**10, 2**20))
+    small, large = (metering.recovery(4, slots, 5, 10**8, 0) for slots in (2**10, 2**20))
     for hsm in large.hsms:
         multiplications = {phase: counts[Op.POINT_MUL] for phase, counts in hsm.items()}
         assert multiplications == {"log": 0, "location_hiding": 1, "puncturable": 1, "channel": 2}

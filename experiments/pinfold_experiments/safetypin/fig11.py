@@ -6,6 +6,7 @@ from pinfold.models import security
 from pinfold.report import style
 from pinfold.report.claims import MODEL, Claim
 from pinfold.report.experiments import Findings, Item, Row, column, where
+from pinfold.safetypin.parameters import default_threshold
 from pinfold_experiments.safetypin import model
 from pinfold_experiments.safetypin.drawing import NAMES, phase_columns, stack_bars
 from pinfold_experiments.safetypin.inputs import RECOVERY, Inputs
@@ -28,7 +29,7 @@ def _bits_lost(inputs: Inputs, design: str, n: int) -> float:
     if design == "paper":
         return security.unconfirmed_bits_lost(inputs.hsms, n)
     return security.derived_bits_lost(
-        inputs.hsms, n, model.half(n), inputs.f_secret, inputs.guesses, inputs.pins
+        inputs.hsms, n, default_threshold(n), inputs.f_secret, inputs.guesses, inputs.pins
     )
 
 

@@ -4,7 +4,7 @@ from matplotlib.figure import Figure
 
 from pinfold.models import cost
 from pinfold.report import style
-from pinfold.report.claims import Claim
+from pinfold.report.claims import ARITHMETIC, Claim
 from pinfold.report.experiments import Findings, Item, Row, column
 from pinfold_experiments.safetypin import model, table14
 from pinfold_experiments.safetypin.drawing import label_point
@@ -43,7 +43,7 @@ def compute(inputs: Inputs) -> Findings:
                     if bound_by_load
                     else "Table 14's 40 HSMs are one cluster, which is more than the load needs."
                 ),
-                tolerance=max(0.02, published.cost_precision / published.cost_usd),
+                tolerance=max(ARITHMETIC, published.cost_precision / published.cost_usd),
                 comparable=bound_by_load,
             )
         )

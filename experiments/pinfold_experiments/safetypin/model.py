@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from pinfold.models import cost, metering, prototype, rotation
 from pinfold.models.devices import SAFENET_A700, SOLOKEY, YUBIHSM2, Device, Rates
+from pinfold.safetypin.parameters import default_threshold
 from pinfold_experiments.safetypin.inputs import Inputs
 
 DESIGNS = ("paper", "pinfold")
@@ -29,19 +30,12 @@ def devices(inputs: Inputs) -> list[Device]:
     ]
 
 
-def half(cluster: int) -> int:
-    return (cluster + 1) // 2
-
-
 def threshold(inputs: Inputs) -> int:
-    return inputs.threshold or half(inputs.cluster)
+    return inputs.threshold or default_threshold(inputs.cluster)
 
 
 def metered(inputs: Inputs, cluster: int, slots: int) -> metering.Run:
-    """The threshold changes neither an HSM's work nor a ciphertext's size."""
-    return metering.recovery(
-        cluster, half(cluster), slots, inputs.slots_per_tag, inputs.log_entries, inputs.seed
-    )
+    return metering.recovery(cluster, slots, inputs.slots_per_tag, inputs.log_entries, inputs.seed)
 
 
 def recovery_parts(inputs: Inputs, design: str, cluster: int) -> dict[str, float]:

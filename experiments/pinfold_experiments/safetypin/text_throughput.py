@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pinfold.models import cost, prototype, rotation
 from pinfold.models.devices import SOLOKEY
 from pinfold.report.claims import MODEL, Claim
+from pinfold.safetypin import odds
 from pinfold_experiments.safetypin import model
 from pinfold_experiments.safetypin.inputs import Inputs
 
@@ -67,7 +68,7 @@ def _punctures(inputs: Inputs) -> Iterator[Claim]:
         100 * deleted,
         "Section 9.1",
         "Some deletions hit a slot that is already gone. Really deleting half takes "
-        f"{rotation.punctures_to_delete(0.5, slots, k):,.0f} punctures, and raises false positives "
+        f"{odds.punctures_to_delete(0.5, slots, k):,.0f} punctures, and raises false positives "
         f"from {rotation.false_positive_rate(deleted, k):.2%} to "
         f"{rotation.false_positive_rate(0.5, k):.1%}.",
     )

@@ -46,7 +46,7 @@ def keygen(count: int = 2**21) -> Iterator[Figure]:
 def solokey() -> Iterator[Figure]:
     """A recovery at the paper's scale, metered and priced at Table 7's rates."""
     p, rates, log_entries = Parameters.preset("paper"), Rates(), 10**8
-    run = metering.recovery(p.cluster, p.threshold, p.slots, p.slots_per_tag, log_entries, seed=0)
+    run = metering.recovery(p.cluster, p.slots, p.slots_per_tag, log_entries, seed=0)
     slowest = max(map(rates.seconds, run.hsms))
     paper = rates.seconds(prototype.recovery(p.slots, p.slots_per_tag, log_entries))
     yield Figure("slowest HSM of a recovery, channel included", slowest, "s", "modelled").at_most(

@@ -9,7 +9,6 @@ from pinfold.cli.output import JsonFlag, print_columns, print_json, say, working
 from pinfold.common.numbers import counted, read_number
 from pinfold.common.pins import canonical_new_pin
 from pinfold.common.prompts import ask_secret
-from pinfold.errors import InputError
 
 app = typer.Typer(
     help="Backups under a PIN, protected by a fleet of HSMs.",
@@ -80,11 +79,11 @@ def backup(
 
     The PIN is prompted for, or is one line of standard input.
     """
+    from pinfold.common.archive import check_source
     from pinfold.safetypin import Deployment
 
     deployment = Deployment(directory, client_dir=client_dir)
-    if not path.exists():  # before the PIN is typed twice
-        raise InputError(f"{path} does not exist")
+    check_source(path)  # before the PIN is typed twice
     pin = ask_secret("PIN", confirm_as=canonical_new_pin)
     with working("Backing up"):
         result = deployment.backup(path, user=user, pin=pin, abandon_recovery=abandon_recovery)

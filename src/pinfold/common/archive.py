@@ -19,13 +19,17 @@ _TOP = "backup"
 _BLOCK = tarfile.BLOCKSIZE
 
 
+def check_source(source: Path) -> None:
+    if not source.is_file() and not source.is_dir():
+        problem = "is neither a file nor a folder" if source.exists() else "does not exist"
+        raise InputError(f"{source} {problem}")
+
+
 class Packer:
     """Iterating over it gives the archive. Links are kept as links, except at the top."""
 
     def __init__(self, source: Path) -> None:
-        if not source.is_file() and not source.is_dir():
-            problem = "is neither a file nor a folder" if source.exists() else "does not exist"
-            raise InputError(f"{source} {problem}")
+        check_source(source)
         self._source = source.resolve()
         self.files = 0
         self.size = 0

@@ -52,7 +52,7 @@ class SqliteStore:
         if not create and not path.is_file():
             raise StoreDamaged(f"the store is damaged: {path} is missing")
         with self._named_errors():
-            self._db = sqlite3.connect(path, check_same_thread=False)
+            self._db = sqlite3.connect(path)
         try:
             self._start(create)
         except BaseException:

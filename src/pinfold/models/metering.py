@@ -52,15 +52,15 @@ def _decoy(identifier: bytes, depth: int) -> Entry:
 
 
 @lru_cache(maxsize=256)
-def recovery(
-    cluster: int, threshold: int, slots: int, slots_per_tag: int, log_entries: int, seed: int
-) -> Run:
-    """The fleet is just the cluster, since other HSMs have no part in the two rounds."""
+def recovery(cluster: int, slots: int, slots_per_tag: int, log_entries: int, seed: int) -> Run:
+    """The fleet is just the cluster, since other HSMs have no part in the two rounds.
+
+    The threshold changes neither an HSM's work nor a ciphertext's size.
+    """
     parameters = Parameters.preset(
         "paper",
         hsms=cluster,
         cluster=cluster,
-        threshold=threshold,
         slots=slots,
         slots_per_tag=slots_per_tag,
         pin_memory_kib=32,

@@ -1,7 +1,7 @@
 """How long a puncturable key lasts, and what rotating it does to throughput (section 9.1)."""
 
 from dataclasses import dataclass
-from math import exp, log
+from math import exp
 
 from pinfold.errors import InputError
 
@@ -9,11 +9,6 @@ from pinfold.errors import InputError
 def nominal_capacity(slots: int, slots_per_tag: int) -> float:
     """Punctures until half as many deletions as slots have been made: the paper's M / 2k."""
     return slots / (2 * slots_per_tag)
-
-
-def punctures_to_delete(fraction: float, slots: int, slots_per_tag: int) -> float:
-    """Punctures until this fraction of slots is really gone. Some deletions hit a slot twice."""
-    return -slots * log(1 - fraction) / slots_per_tag
 
 
 def deleted_fraction(punctures: float, slots: int, slots_per_tag: int) -> float:

@@ -132,6 +132,7 @@ class Deployment:
         with self._running() as (devices, provider):
             online, tip = provider.survey(), provider.log.tip()
             users = provider.shelf.users() if user is None else [canonical_user(user)]
+            client = self._client(provider)
             deleted = max(map(provider.trees.deleted_slots, range(parameters.hsms)))
             return Status(
                 backend=self._backend,
@@ -148,9 +149,7 @@ class Deployment:
                 key_fill=deleted / parameters.slots,
                 log_epoch=tip.epoch,
                 log_entries=tip.entries,
-                backups=tuple(
-                    _backup_status(provider, self._client(provider), name) for name in users
-                ),
+                backups=tuple(_backup_status(provider, client, name) for name in users),
             )
 
     @contextmanager

@@ -18,7 +18,7 @@ from pinfold.common.encoding import (
 from pinfold.primitives import bloom_encryption, merkle_list
 from pinfold.safetypin.attempt import Claim
 from pinfold.safetypin.log_update import Chunk, Update
-from pinfold.safetypin.parameters import Parameters
+from pinfold.safetypin.parameters import MAX_AUDIT_CHUNKS, Parameters
 from pinfold.safetypin.roster import Member, SlotKeys
 
 SLICE = 256  # slots made for each MakeSlots
@@ -171,7 +171,7 @@ class Head(Record, tag=70):
 
 
 class Challenge(Record, tag=71):
-    chunks: Annotated[tuple[Uint, ...], Meta(max_length=1024)]
+    chunks: Annotated[tuple[Uint, ...], Meta(max_length=MAX_AUDIT_CHUNKS)]
 
 
 class Signature(Record, tag=72):

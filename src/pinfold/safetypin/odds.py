@@ -55,13 +55,18 @@ def most_stolen_members(hsms: int, cluster: int, stolen: int, slack_bits: int = 
     )
 
 
+def punctures_to_delete(fraction: float, slots: int, slots_per_tag: int) -> float:
+    """Punctures until this fraction of slots is really gone. Some deletions hit a slot twice."""
+    return -slots * log(1 - fraction) / slots_per_tag
+
+
 def recoveries_to_even_loss(
     hsms: int, cluster: int, threshold: int, slots: int, slots_per_tag: int
 ) -> float:
     """About how many recoveries it takes to fill keys until half of all backups are lost."""
     lost_shares = (cluster - threshold + 0.5) / cluster
     deleted = lost_shares ** (1 / slots_per_tag)
-    return -log(1 - deleted) * slots / slots_per_tag * hsms / cluster
+    return punctures_to_delete(deleted, slots, slots_per_tag) * hsms / cluster
 
 
 def log2_outage(cluster: int, threshold: int, down: float) -> float:

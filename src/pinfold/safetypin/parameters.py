@@ -11,6 +11,7 @@ from pinfold.safetypin import odds
 
 MAX_HSMS = 100_000
 MAX_GUESSES = 100
+MAX_AUDIT_CHUNKS = 1024
 MAX_SLOTS = 2**28
 MAX_EAGER_SLOTS = 2**24  # over the whole fleet
 
@@ -25,6 +26,11 @@ PRESETS: dict[str, dict[str, Any]] = {
     "small": _COMMON | {"hsms": 128, "guesses": 5, "slots": 2**8, "lazy": False},
     "paper": _COMMON | {"hsms": 3100, "guesses": 1, "slots": 2**21, "lazy": True},
 }
+
+
+def default_threshold(cluster: int) -> int:
+    """Half the cluster, rounded up."""
+    return (cluster + 1) // 2
 
 
 class Parameters(Record):
@@ -56,8 +62,8 @@ class Parameters(Record):
         values = PRESETS[name] | given
         _check("hsms", values["hsms"], 1, MAX_HSMS)
         _check("cluster", values["cluster"], 1, MAX_CLUSTER)
-        _check("audit_chunks", values["audit_chunks"], 1, 1024)
-        values.setdefault("threshold", (values["cluster"] + 1) // 2)
+        _check("audit_chunks", values["audit_chunks"], 1, MAX_AUDIT_CHUNKS)
+        values.setdefault("threshold", default_threshold(values["cluster"]))
         values.setdefault("quorum", odds.safe_quorum(values["hsms"], values["audit_chunks"]))
         return cls(**values)
 
@@ -78,7 +84,7 @@ class Parameters(Record):
         if self.slots.bit_count() != 1:
             raise InputError(f"slots must be a power of two, not {self.slots}")
         _check("slots_per_tag", self.slots_per_tag, 1, min(self.slots, MAX_SLOTS_PER_TAG))
-        _check("audit_chunks", self.audit_chunks, 1, 1024)
+        _check("audit_chunks", self.audit_chunks, 1, MAX_AUDIT_CHUNKS)
         # Two quorums must share an HSM that is not stolen, or the log could fork.
         _check("quorum", self.quorum, (self.hsms + self.stolen) // 2 + 1, self.hsms)
         _check("pin_memory_kib", self.pin_memory_kib, 32, 2**22)

@@ -34,6 +34,10 @@ def _answers(series: Series) -> str:
     return f"answer/{series.account.hex()}/{series.salt.hex()}/"
 
 
+def _answer_name(series: Series, hsm: int, commitment: bytes) -> str:
+    return f"{_answers(series)}{hsm}/{commitment.hex()}"
+
+
 @dataclass
 class Trees:
     engine: Engine
@@ -64,7 +68,7 @@ class Trees:
         series = claim.opening.binding.series
         commitment = entry_of(self.engine, claim.opening).value
         settled = self._settle(hsm)
-        if kept := self.store.get(f"{_answers(series)}{hsm}/{commitment.hex()}"):
+        if kept := self.store.get(_answer_name(series, hsm, commitment)):
             answer = m.REPLY.load(kept)
             return answer if isinstance(answer, m.Answer) else NO_ANSWER
         if not settled:
@@ -109,7 +113,7 @@ class Trees:
             live = sum(not key_tree.is_deleted(self.parameters.depth, slot, old) for slot in slots)
             changes |= {block_name(hsm, node): block for node, block in staged.blocks.items()}
             changes[f"deleted/{hsm}"] = (self.deleted_slots(hsm) + live).to_bytes(4)
-            name = f"{_answers(staged.series)}{hsm}/{staged.commitment.hex()}"
+            name = _answer_name(staged.series, hsm, staged.commitment)
             self.store.write(changes | {name: m.REPLY.encode(reply)})
         elif reply.reason == m.Reason.UNKNOWN_TICKET:  # it restarted, and the old tree stands
             self.store.write(changes)
