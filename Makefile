@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: install figures paper-figures test lint bench
+.PHONY: install figures paper-figures test soak lint bench
 
 install: $(READY)
 
@@ -22,6 +22,11 @@ paper-figures: figures
 
 test: $(READY)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+# Ten thousand seeded fault schedules, of which `make test` runs a hundred.
+soak: $(READY)
+	PINFOLD_SCHEDULES=10000 PINFOLD_SHARDS=20 $(BIN)/pytest --numprocesses auto \
+		tests/simulation/test_faults.py::test_seeded_fault_schedules
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -35,6 +35,7 @@ class FileAnchor:
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._parsed = b"", _Contents(0, {})  # the file as last read, and what it held
 
     @staticmethod
     def create(path: Path) -> "FileAnchor":
@@ -54,7 +55,10 @@ class FileAnchor:
             _overwrite(file, old.serial % 2, bytes(_PAGE))
 
     def _current(self, file: BinaryIO) -> _Contents:
-        pages = [file.read(_PAGE), file.read(_PAGE)]
+        data = file.read(2 * _PAGE)
+        if data and data == self._parsed[0]:
+            return self._parsed[1]
+        pages = [data[:_PAGE], data[_PAGE:]]
         valid = [contents for page in pages if (contents := _parse(page))]
         if not valid:
             raise DeviceUnavailable(f"the simulated device {self._path} is damaged")
@@ -63,6 +67,8 @@ class FileAnchor:
         if pages[spare] != bytes(_PAGE):  # a write was cut short; finish its erasure
             sync(file)
             _overwrite(file, spare, bytes(_PAGE))
+        else:
+            self._parsed = data, current
         return current
 
     @contextmanager
@@ -101,6 +107,7 @@ class SimBackend:
         self._provisioned = False
 
     def provision(self, index: int) -> None:
+        self._path(index).unlink(missing_ok=True)
         FileAnchor.create(self._path(index))
         self._provisioned = True
 

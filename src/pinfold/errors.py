@@ -1,18 +1,25 @@
 """The errors that every system shares. A message is one line and never holds a secret."""
 
 __all__ = [
+    "Conflict",
     "DeviceUnavailable",
     "InputError",
     "NewerFormat",
     "PinfoldError",
+    "RateLimited",
     "Refused",
+    "ServiceUnavailable",
     "StoreDamaged",
     "StoreRolledBack",
+    "TooLarge",
+    "Unauthorized",
 ]
 
 
 class PinfoldError(Exception):
     """Anything that Pinfold raises on purpose."""
+
+    retry = False  # whether the same call, unchanged, may succeed later
 
 
 class InputError(PinfoldError, ValueError):
@@ -21,6 +28,10 @@ class InputError(PinfoldError, ValueError):
 
 class NewerFormat(InputError):
     """The data was written by a later version of Pinfold."""
+
+
+class TooLarge(InputError):
+    """The request is over a service's limit of size."""
 
 
 class Refused(PinfoldError):
@@ -37,3 +48,27 @@ class StoreRolledBack(Refused):
 
 class DeviceUnavailable(Refused):
     """A trusted device does not answer."""
+
+    retry = True
+
+
+class Conflict(Refused):
+    """Another request changed the same thing first."""
+
+    retry = True
+
+
+class ServiceUnavailable(Refused):
+    """A service cannot be reached, or cannot do this now."""
+
+    retry = True
+
+
+class RateLimited(ServiceUnavailable):
+    """A service has had too many requests from this account or address."""
+
+    seconds = 1  # to wait
+
+
+class Unauthorized(Refused):
+    """The request lacks the token of the account that it is about."""

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import pytest
 
-from pinfold.bench import commands, computation
+from pinfold.bench import commands, computation, growth, load
 from support import describe, make_folder, pinfold
 
 TINY = ("--hsms", 24, "--cluster", 8, "--guesses", 2, "--slots", "2^6")
@@ -142,6 +142,11 @@ def test_help_loads_nothing_heavy():
 
 def test_benchmarks_report_a_target_and_a_baseline():
     runs = [list(computation.keygen(100)), list(commands.stream(size=10_000, repeats=1))]
+    runs += [
+        list(load.epoch(3, hsms=40)),
+        list(load.clients(3, slots=64)),
+        list(growth.log((100, 3000))),
+    ]
     runs = [[vars(figure) for figure in run] for run in runs]
     for figures in [*runs, json.loads(pinfold("bench", "solokey", "--json").stdout)]:
         assert any(figure["what"].startswith("baseline") for figure in figures)

@@ -5,8 +5,9 @@ import tracemalloc
 
 import pytest
 
-from pinfold.common.archive import Packer, unpack
+from pinfold.common.archive import unpack
 from pinfold.common.destination import Destination
+from pinfold.common.packer import Packer
 from pinfold.errors import InputError, Refused
 from support import describe, make_folder
 

@@ -6,11 +6,11 @@ from msgspec.structs import replace
 from pinfold.common.randomness import below, seeded
 from pinfold.engines import new_engine
 from pinfold.engines.engine import TAG_SIZE, Inauthentic
-from pinfold.models import rotation
 from pinfold.primitives import bloom_encryption, channel, elgamal, stream_cipher
 from pinfold.primitives.bloom_encryption import DELETED, BloomKey, Punctured
 from pinfold.primitives.hashing import sample
 from pinfold.primitives.stream_cipher import SEGMENT_SIZE
+from pinfold.safetypin import odds
 from support import flip
 
 
@@ -98,7 +98,7 @@ def test_false_positives_follow_the_rotation_model(engine, rng):
     for _ in range(1500):
         key.puncture(rng(8))
     lost = sum(not key.secrets.keys() & key.slots_of(rng(8)) for _ in range(4000)) / 4000
-    expected = rotation.false_positive_rate(rotation.deleted_fraction(1500, 4096, 3), 3)
+    expected = odds.false_positive_rate(odds.deleted_fraction(1500, 4096, 3), 3)
     assert lost == pytest.approx(expected, abs=0.03)
 
 

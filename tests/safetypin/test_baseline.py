@@ -2,7 +2,6 @@ import pytest
 
 from pinfold.engines import new_engine
 from pinfold.errors import DeviceUnavailable
-from pinfold.primitives import elgamal
 from pinfold.safetypin import GuessesSpent, TooFewHsms, WrongPin, baseline
 
 KEY = b"k" * 32
@@ -49,4 +48,4 @@ def test_each_hsm_counts_guesses_by_itself(cluster):
 
 def test_one_stolen_hsm_opens_a_backup_without_the_pin(cluster, engine):
     hsms, backup, _ = cluster
-    assert KEY in elgamal.decrypt(engine, hsms[3]._secret, baseline._BACKUP, backup.ciphertext)
+    assert baseline.open_backup(engine, hsms[3].secret, backup.ciphertext)[1] == KEY

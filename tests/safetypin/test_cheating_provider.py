@@ -7,20 +7,23 @@ from msgspec.structs import replace
 
 from pinfold.engines.engine import Inauthentic
 from pinfold.errors import StoreDamaged
-from pinfold.primitives import channel, elgamal, location_hiding
-from pinfold.primitives.merkle_dictionary import Dictionary
+from pinfold.primitives import channel, elgamal
 from pinfold.safetypin import TooFewHsms, WrongPin, envelope
 from pinfold.safetypin import hsm_messages as m
-from pinfold.safetypin.attempt import Claim, Opening, entry_of, reply_context
+from pinfold.safetypin.attempt import Attempt, Evidence, Opening, claims_of, commitment_of
 from pinfold.safetypin.hsm_messages import Reason, Refusal
-from pinfold.safetypin.provider.slot_keys import _LIST
+from pinfold.safetypin.lab.rogue import Rogue
+from pinfold.safetypin.lab.thief import Thief
+from pinfold.safetypin.provider.slot_keys import LIST
+from pinfold.safetypin.series import Policy, Role
 from pinfold.safetypin.testbed import Testbed
-from support import flip, tiny
+from support import tiny
 from support.fleet import (
     ask,
     blocks_for,
     cluster_of,
     envelope_of,
+    evidence_for,
     intercept,
     logged_attempt,
     state_of,
@@ -33,56 +36,47 @@ REPLY_SECRET = 12345
 def _claims(bed, binding, outer, cluster, *, number=0, log=True):
     """Claims for any attempt at all, under the provider's own reply key."""
     engine = bed.client.engine
-    tree = envelope.ciphertext_tree(engine, outer)
-    opening = Opening(
-        binding, number, tree.root, cluster, engine.public_key(REPLY_SECRET), bytes(16)
-    )
-    entry = entry_of(engine, opening)
+    root, reply_key = envelope.ciphertext_tree(engine, outer).root, engine.public_key(REPLY_SECRET)
+    attempt = Attempt(Opening(binding, root, cluster, reply_key, bytes(16)), 0, number)
     if log:
-        bed.provider.log.submit([entry])
-        bed.provider.log.update(bed.provider.survey())
-        proof = bed.provider.log.prove(entry)
-    else:
-        proof = Dictionary(engine).extended([entry]).prove_includes(entry)
-    return [Claim(opening, proof, at, s, tree.prove(at)) for at, s in enumerate(outer.shares)]
+        Rogue(bed).log([attempt])
+    return claims_of(engine, attempt, outer)
 
 
 def _open_outer(bed, claims, victim):
     """Runs round one, and tries its shares on the victim's envelope."""
     engine, shares = bed.client.engine, {}
     for claim in claims:
-        answer = ask(bed, claim.hsm, m.Decrypt(claim))
-        assert isinstance(answer, m.Answer)
-        context = reply_context(entry_of(engine, claim.opening), claim.position, 1)
-        sender = bed.roster.members[claim.hsm].encryption_key
+        answer = ask(bed, claim.hsm, m.Decrypt(claim, evidence_for(bed, claim)))
+        context = answer.terms.context(commitment_of(engine, claim.attempt.opening), claim.position)
+        sender = bed.at_setup.members[claim.hsm].encryption_key
         shares[claim.position] = channel.receive(
             engine, REPLY_SECRET, sender, context, answer.sealed
         )
-    context = envelope.context_of(engine, victim.binding)
-    opened = location_hiding.decrypt(engine, 4, context, victim.outer.sealed, shares)
-    return envelope.INNER.decode(opened)
+    return envelope.open_outer(engine, 4, victim, shares)
 
 
 def _inner(bed, user, pin):
     """The inner layer, as a thief of every long-term key would have it."""
-    engine, sealed = bed.client.engine, envelope_of(bed, user)
-    context, shares = envelope.context_of(engine, sealed.binding), {}
-    for at, hsm in enumerate(cluster_of(bed, user, pin)):
-        secret = int.from_bytes(state_of(bed, hsm).secrets.encryption)
-        shares[at] = location_hiding.decrypt_share(
-            engine, secret, context, at, sealed.outer.shares[at]
-        )
-    return envelope.INNER.decode(
-        location_hiding.decrypt(engine, 4, context, sealed.outer.sealed, shares)
+    return Thief(bed, range(len(bed.hsms))).inner(
+        envelope_of(bed, user), cluster_of(bed, user, pin)
     )
 
 
-def _both_rounds(bed, claim, hsm=None):
+def _order(bed, position):
+    return m.Order(0, 0, _inner(bed, "alice", "0123").shares[position % 8].ciphertext)
+
+
+def _both_rounds(bed, claim, hsm=None, evidence=None):
     """The one reason for which both rounds are refused."""
     hsm = claim.hsm if hsm is None else hsm
-    ciphertext = _inner(bed, "alice", "0123").shares[claim.position % 8].ciphertext
-    blocks = blocks_for(bed, hsm, claim.opening.binding.series)
-    (reply,) = {ask(bed, hsm, r) for r in (m.Decrypt(claim), m.Prepare(claim, ciphertext, blocks))}
+    evidence = evidence or evidence_for(bed, claim) or Evidence((), ())
+    blocks = blocks_for(bed, hsm, claim.binding.series)
+    requests = (
+        m.Decrypt(claim, evidence),
+        m.Prepare(claim, evidence, _order(bed, claim.position), blocks),
+    )
+    (reply,) = {ask(bed, hsm, request) for request in requests}
     return reply.reason
 
 
@@ -102,41 +96,48 @@ def test_an_unlogged_attempt_is_refused(bed, alice):
 
 
 def test_nothing_in_a_logged_attempt_can_be_swapped(bed, alice):
-    claim = logged_attempt(bed, "alice", "0123")[2][0]
-    cluster, bobs = claim.opening.cluster, envelope_of(bed, "bob")
+    claim = logged_attempt(bed, "alice", "0123").claims[0]
+    cluster, bobs = claim.attempt.opening.cluster, envelope_of(bed, "bob")
     for forged in (
         with_opening(claim, reply_key=bed.client.engine.public_key(REPLY_SECRET)),
         with_opening(claim, cluster=(cluster[0], *cluster[:0:-1])),
-        with_opening(claim, number=1),
+        replace(claim, attempt=replace(claim.attempt, number=1)),
         with_opening(claim, binding=bobs.binding),
         with_opening(claim, ciphertext_root=bytes(32)),
         replace(claim, share=bobs.outer.shares[0]),
     ):
-        assert _both_rounds(bed, forged) == Reason.NOT_LOGGED
+        assert _both_rounds(bed, forged, evidence=evidence_for(bed, claim)) == Reason.NOT_LOGGED
 
 
 def test_a_guess_past_k_is_refused(bed, alice):
     binding, outer, cluster = alice
-    for number, policy in ((3, binding), (4, replace(binding, guesses=99))):
+    greedy = replace(binding.series, policy=Policy(99))
+    for number, policy in ((3, binding), (4, replace(binding, series=greedy))):
         claims = _claims(bed, policy, outer, cluster, number=number)
         assert {_both_rounds(bed, claim) for claim in claims} == {Reason.NO_GUESSES}
 
 
 @pytest.mark.parametrize(
-    "change", ["guesses", "salt", "account", "first_attempt", "serial", "position"]
+    "change",
+    [
+        {"policy": Policy(2)},
+        {"salt": bytes(16)},
+        {"account": bytes(32)},
+        {"first_attempt": 3},  # as if to win fresh guesses
+        {"role": Role.SALT},
+        "serial",
+        "position",
+    ],
 )
 def test_a_relabelled_envelope_gives_useless_shares_and_no_refusal(bed, alice, change):
     binding, outer, cluster = alice
-    if change in ("salt", "account"):
-        series = replace(binding.series, **{change: flip(getattr(binding.series, change))})
-        binding = replace(binding, series=series)
-    elif change == "first_attempt":  # as if to win fresh guesses
-        binding = replace(binding, series=replace(binding.series, first_attempt=3))
-    elif change == "position":
+    if change == "position":
         outer, cluster = replace(outer, shares=outer.shares[::-1]), cluster[::-1]
+    elif change == "serial":
+        binding = replace(binding, serial=bytes(16))
     else:
-        binding = replace(binding, **{change: {"guesses": 2, "serial": bytes(16)}[change]})
-    claims = _claims(bed, binding, outer, cluster, number=binding.attempts[0])
+        binding = replace(binding, series=replace(binding.series, **change))
+    claims = _claims(bed, binding, outer, cluster, number=binding.series.first_attempt)
     with pytest.raises(Inauthentic):
         _open_outer(bed, claims, envelope_of(bed, "alice"))
 
@@ -154,9 +155,9 @@ def test_another_users_ciphertext_is_useless_in_round_one_and_refused_in_round_t
     claims = _claims(bed, envelope_of(bed, "bob").binding, outer, cluster)
     with pytest.raises(Inauthentic):
         _open_outer(bed, claims, envelope_of(bed, "alice"))
-    for claim, share in zip(claims, _inner(bed, "alice", "0123").shares, strict=True):
-        reply = bed.provider.trees.puncture(claim.hsm, claim, share.ciphertext)
-        assert reply == Refusal(Reason.BAD_CIPHERTEXT)
+    questions = {claim.hsm: (claim, _order(bed, claim.position)) for claim in claims}
+    replies = bed.provider.puncturer.puncture(questions, evidence_for(bed, claims[0]))
+    assert set(replies.values()) == {Refusal(Reason.BAD_CIPHERTEXT)}
     assert bed.recover("alice", "0123") == b"alice's data"
 
 
@@ -167,7 +168,7 @@ def test_a_client_notices_another_users_envelope_before_it_spends_a_guess(bed):
 
 
 def test_an_hsm_outside_the_committed_cluster_refuses(bed, alice):
-    claim = logged_attempt(bed, "alice", "0123")[2][0]
+    claim = logged_attempt(bed, "alice", "0123").claims[0]
     for hsm in set(range(24)) - {claim.hsm}:
         assert _both_rounds(bed, claim, hsm) == Reason.NOT_IN_CLUSTER
     assert _both_rounds(bed, replace(claim, position=8), claim.hsm) == Reason.NOT_IN_CLUSTER
@@ -179,31 +180,30 @@ def test_a_list_that_is_not_n_different_hsms_is_refused(bed, alice, cluster):
 
 
 def test_a_replayed_tree_path_is_refused(bed, alice):
-    recovery, attempt, claims = logged_attempt(bed, "alice", "0123")
-    inner, claim = recovery.round_one(attempt, claims), claims[0]
-    old = blocks_for(bed, claim.hsm, claim.opening.binding.series)
-    recovery.round_two(attempt, claims, inner)
-    new = blocks_for(bed, claim.hsm, claim.opening.binding.series)
+    rounds = logged_attempt(bed, "alice", "0123")
+    claim, order = rounds.claims[0], _order(bed, 0)
+    (old,) = blocks_for(bed, claim.hsm, claim.binding.series)
+    rounds.round_one()
+    rounds.round_two()
+    (new,) = blocks_for(bed, claim.hsm, claim.binding.series)
 
     def prepare(blocks):
-        return ask(bed, claim.hsm, m.Prepare(claim, inner.shares[0].ciphertext, blocks)).reason
+        return ask(bed, claim.hsm, m.Prepare(claim, evidence_for(bed, claim), order, (blocks,)))
 
-    assert prepare(new) == Reason.PUNCTURED
-    assert prepare(old) == Reason.BAD_TREE
     for at in range(len(new) - 5):
-        assert prepare(new[:at] + old[at : at + 1] + new[at + 1 :]) == Reason.BAD_TREE
+        assert prepare(new[:at] + old[at : at + 1] + new[at + 1 :]) == Refusal(Reason.BAD_TREE)
+    assert ask(bed, claim.hsm, m.Commit(prepare(new).ticket)).terms.slot is None  # only a receipt
 
 
 def test_no_answer_leaves_before_the_puncture_and_none_can_undo_it(bed):
-    recovery, attempt, claims = logged_attempt(bed, "alice", "0123")
-    claim, before = claims[0], state_of(bed, claims[0].hsm)
-    ciphertext = recovery.round_one(attempt, claims).shares[0].ciphertext
-    request = m.Prepare(claim, ciphertext, blocks_for(bed, claim.hsm, claim.opening.binding.series))
+    claim = logged_attempt(bed, "alice", "0123").claims[0]
+    before, blocks = state_of(bed, claim.hsm), blocks_for(bed, claim.hsm, claim.binding.series)
+    request = m.Prepare(claim, evidence_for(bed, claim), _order(bed, 0), blocks)
     prepared = [ask(bed, claim.hsm, request) for _ in range(2)]
     assert state_of(bed, claim.hsm) == before
     answer = ask(bed, claim.hsm, m.Commit(prepared[1].ticket))
     after = state_of(bed, claim.hsm)
-    assert after.root_key != before.root_key
+    assert after.keys.kept != before.keys.kept
     assert ask(bed, claim.hsm, m.Commit(prepared[0].ticket)) == Refusal(Reason.UNKNOWN_TICKET)
     assert ask(bed, claim.hsm, m.Commit(prepared[1].ticket)) == answer
     assert state_of(bed, claim.hsm) == after
@@ -211,7 +211,7 @@ def test_no_answer_leaves_before_the_puncture_and_none_can_undo_it(bed):
 
 def test_a_client_never_encrypts_to_slot_keys_that_the_provider_swapped_in(bed):
     own = bed.client.engine.public_key(REPLY_SECRET)
-    bed.store.write({f"slots/{hsm}/0": _LIST.encode((own,) * 64) for hsm in range(24)})
+    bed.store.write({f"key/{hsm}/0/slots/0": LIST.encode((own,) * 64) for hsm in range(24)})
     with pytest.raises(TooFewHsms, match="no usable key"):
         bed.backup("carol", "1", b"data")
 
@@ -234,7 +234,7 @@ def test_with_two_guesses_a_provider_can_hijack_a_recovery_as_documented(bed, al
     intercept(bed, range(24), m.Decrypt, lambda _, request: seen.append(request.claim) or b"")
     with pytest.raises(TooFewHsms):
         bed.recover("alice", "0123")
-    claims = _claims(bed, *alice[:2], seen[0].opening.cluster, number=1)
+    claims = _claims(bed, *alice[:2], seen[0].attempt.opening.cluster, number=1)
     assert _open_outer(bed, claims, envelope_of(bed, "alice")) == _inner(bed, "alice", "0123")
 
 

@@ -69,12 +69,12 @@ def test_a_recovery_resumes_from_any_crash_without_a_new_guess(tmp_path, source)
         fleet.recover(work / "out", user="alice", pin="0123")
 
     for fleet, work in _crashes(tmp_path, recover):
-        finished = (work / "out").exists() and not list(work.glob("fleet/client/*.delivery"))
+        finished = (work / "out").exists() and not list(work.glob("fleet/client/*.progress"))
         if not finished:
             recover(fleet, work)
         assert describe(work / "out") == describe(source)
         assert sorted(os.listdir(work)) == ["fleet", "out"]
-        assert not list(work.glob("fleet/client/*attempt*"))
+        assert not list(work.glob("fleet/client/*.progress"))
         with pytest.raises(BackupSpent):
             fleet.recover(work / "again", user="alice", pin="0123")
 

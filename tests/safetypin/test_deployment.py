@@ -16,7 +16,7 @@ from pinfold.safetypin import (
     WeakParameters,
     WrongPin,
 )
-from pinfold.safetypin.client.client import ATTEMPT
+from pinfold.safetypin.client.notes import PROGRESS
 from pinfold.safetypin.hsm.state import RECORD, STATE
 from pinfold_backends.sim import FileAnchor
 from support import flip, tiny
@@ -111,18 +111,18 @@ def test_names_are_text(fleet):
 def test_no_erased_key_is_left_in_any_file(fleet, tmp_path, monkeypatch):
     def root_keys():
         states = (FileAnchor(path).read(RECORD) for path in tmp_path.glob("fleet/hsms/*"))
-        return {STATE.load(state).root_key.secret for state in states}
+        return {STATE.load(state).keys.kept[0].secret for state in states}
 
     def everything():
         return b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
 
-    write, reply_keys = FolderVault.write, []
+    write, reply_keys = FolderVault.write, set()
 
     def spy(vault, name, value):
         write(vault, name, value)
-        if "attempt" in name:
-            reply_keys.append(ATTEMPT.load(value).reply_secret)
-            assert reply_keys[0] in everything()
+        if "progress" in name:
+            reply_keys.add(PROGRESS.load(value).attempts[0].reply_secret)
+            assert all(key in everything() for key in reply_keys)
 
     monkeypatch.setattr(FolderVault, "write", spy)
     before = root_keys()
@@ -223,7 +223,13 @@ def test_weak_parameters_warn_with_the_odds(tmp_path):
     assert Parameters.preset("small").weakness() is Parameters.preset("paper").weakness() is None
     for changes in ({"hsms": 60}, {"threshold": 10}, {"threshold": 39}, {"audit_chunks": 8}):
         assert "odds" in Parameters.preset(**changes).weakness()
-    for changes in ({"guesses": 100}, {"slots": 8}, {"pin_passes": 1}):
+    for changes in (
+        {"guesses": 100},
+        {"slots": 8},
+        {"pin_passes": 1},
+        {"generations": 1},
+        {"generations": 4},
+    ):
         assert Parameters.preset("paper", **changes).weakness()
     with pytest.warns(WeakParameters, match=r"stealing any \d+ of the 24 HSMs gives even odds"):
         Deployment.create(tmp_path, tiny())

@@ -1,6 +1,7 @@
 """From one seed, the engines agree, and so do the eager and the lazy fleet."""
 
 from pinfold.safetypin import hsm_messages as m
+from pinfold.safetypin.provider.trees import PAGE
 from pinfold.safetypin.testbed import Testbed
 from support import tiny
 from support.fleet import envelope_of
@@ -22,9 +23,10 @@ def _run(parameters, users, **options):
 def test_lazy_slots_change_no_reply_and_no_metered_cost():
     def observe(lazy):
         users = list("abcdef")
-        bed, wiretap = _run(tiny(hsms=12, slots=64, lazy=lazy), users)
+        bed, wiretap = _run(tiny(hsms=12, slots=256, lazy=lazy), users)
         assert bed.recover("early", "0") == b"made before the others punctured"
-        assert max(map(bed.provider.trees.deleted_slots, range(12))) < 5 * 7  # slots did collide
+        rings = bed.provider.keyrings.of(range(12)).values()
+        assert any(ring.kept[0].deleted % 5 for ring in rings)  # slots did collide
         traffic = {
             hsm: [message for message in seen if not isinstance(message, DERIVATION)]
             for hsm, seen in wiretap.messages.items()
@@ -40,7 +42,8 @@ def test_lazy_slots_change_no_reply_and_no_metered_cost():
 
 def test_a_key_of_many_slices_works_like_a_key_of_one():
     bed, _ = _run(tiny(hsms=3, cluster=3, slots=2048), ["a"])
-    assert len(bed.store.keys("tree/0/")) == 2 * 2048 - 1
+    pages = [PAGE.load(bed.store.get(name)) for name in bed.store.keys("key/0/0/tree/")]
+    assert sorted(node for page in pages for node in page) == list(range(1, 2 * 2048))
 
 
 def test_the_reference_engine_gives_the_same_bytes_and_counts():
@@ -49,6 +52,6 @@ def test_the_reference_engine_gives_the_same_bytes_and_counts():
         bed, wiretap = _run(parameters, ["a"], engine=engine, seed=seed)
         meters = [party.meter.take() for party in (*bed.hsms, bed.client.engine)]
         state = [anchor.records for anchor in bed.anchors]
-        return bed.roster, wiretap.messages, bed.store.blocks, bed.blobs.blobs, state, meters
+        return bed.at_setup, wiretap.messages, bed.store.blocks, bed.blobs.blobs, state, meters
 
     assert observe("reference") == observe("fast") != observe("fast", seed=6)

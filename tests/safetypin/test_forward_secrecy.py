@@ -7,7 +7,7 @@ import pytest
 from pinfold.common.encoding import pack
 from pinfold.primitives import key_tree
 from pinfold.safetypin import Parameters
-from pinfold.safetypin.client.recovery import Recovery
+from pinfold.safetypin.client.rounds import Rounds
 from pinfold.safetypin.hsm.decryptor import Decryptor
 from pinfold.safetypin.testbed import Testbed
 from support.fleet import state_of
@@ -53,7 +53,7 @@ def test_the_thief_gets_no_share_of_one_that_was(scene):
 def test_the_thief_beats_hsms_that_keep_a_seed(scene):
     bed, thief = scene
     for hsm, anchor in enumerate(bed.anchors):
-        anchor.write("seed", b"\1" + pack(state_of(bed, hsm).root_key.secret))
+        anchor.write("seed", b"\1" + pack(state_of(bed, hsm).keys.kept[0].secret))
     assert bed.recover("alice", "0123") == DATA
     assert thief.open("alice", "0123") == (DATA, 40)
 
@@ -73,16 +73,15 @@ def test_the_thief_beats_hsms_that_delete_without_new_keys(scene, monkeypatch):
 
 def test_the_thief_beats_hsms_that_answer_under_their_long_term_key(scene, monkeypatch):
     bed, thief = scene
-    send, gather = Decryptor._send, Recovery._gather
+    send = Decryptor._send
 
     def send_long_term(self, _secret, *rest):
         return send(self, int.from_bytes(self._device.load().secrets.encryption), *rest)
 
-    def gather_long_term(self, attempt, request, _sender_key):
-        keys = [bed.roster.members[hsm].encryption_key for hsm in attempt.opening.cluster]
-        return gather(self, attempt, request, lambda position, _: keys[position])
+    def expect_long_term(self, position, _answer):
+        return bed.at_setup.members[self.kept.attempt.opening.cluster[position]].encryption_key
 
     monkeypatch.setattr(Decryptor, "_send", send_long_term)
-    monkeypatch.setattr(Recovery, "_gather", gather_long_term)
+    monkeypatch.setattr(Rounds, "_sender", expect_long_term)
     assert bed.recover("alice", "0123") == DATA
     assert thief.open("alice", "0123") == (DATA, 40)

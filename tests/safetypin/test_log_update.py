@@ -7,7 +7,7 @@ from pinfold.safetypin import TooFewHsms, log_update
 from pinfold.safetypin import hsm_messages as m
 from pinfold.safetypin.hsm_messages import Reason, Refusal
 from pinfold.safetypin.log_update import Certificate, Update
-from pinfold.safetypin.provider.signing import collect
+from pinfold.safetypin.provider.signing import collect, naming
 from pinfold.safetypin.testbed import Testbed
 from support import tiny
 from support.fleet import ask, intercept, plug_in, state_of, unplug
@@ -31,9 +31,8 @@ class Rig:
         return [Entry(self.rng(32), self.rng(32)) for _ in range(count)]
 
     def update(self, root, chunks, absent=()):
-        digest = log_update.absent_digest(self.engine, absent)
-        ends = self.log.digest(), chunks[-1].after
-        return Update(2, *ends, root, len(chunks), len(absent), digest), chunks
+        update = Update(2, 0, 0, self.log.digest(), chunks[-1].after, root, len(chunks))
+        return naming(self.engine, update, absent), chunks
 
     def honest(self, absent=()):
         return self.update(*log_update.cut(self.engine, self.log, self.entries(48), 24), absent)
@@ -55,7 +54,7 @@ class Rig:
         return log_update.commit(self.engine, digests, proofs)
 
     def signatures(self, update, chunks, hsms=FLEET):
-        return {hsm: s for hsm in hsms if (s := collect(self.signing.fleet, hsm, update, chunks))}
+        return collect(self.signing.fleet, list(hsms), update, chunks)
 
     def deliver(self, update, signatures, absent=()):
         total = multisig.add_signatures(self.engine, signatures.values())
@@ -64,7 +63,7 @@ class Rig:
     def convinces_a_client(self, update, signatures, absent=()):
         total = multisig.add_signatures(self.engine, signatures.values())
         certificate = Certificate(update, tuple(absent), total)
-        return log_update.certificate_holds(self.engine, self.bed.roster, certificate)
+        return log_update.certificate_holds(self.engine, self.bed.at_setup, certificate)
 
 
 @pytest.fixture
@@ -103,7 +102,7 @@ def test_a_rewritten_entry_is_refused(rig):
     assert auditors == set(FLEET) - set(signatures) != set()
     assert rig.deliver(update, signatures) == []
     with pytest.raises(TooFewHsms):
-        rig.signing.certify(2, update.chunk_root, chunks, list(FLEET))
+        rig.signing.certify(update, chunks, list(FLEET))
     assert {state_of(rig.bed, hsm).head.digest for hsm in FLEET} == {rig.log.digest()}
 
 
@@ -129,7 +128,7 @@ def test_a_chunk_must_be_the_one_that_was_asked_for_and_must_meet_the_ends(rig):
 def test_a_forged_aggregate_is_refused(rig):
     update, chunks = rig.honest()
     secret, _ = multisig.keygen(rig.engine, rig.rng)
-    statement = log_update.statement(rig.engine, rig.bed.roster.deployment, update)
+    statement = log_update.statement(rig.engine, rig.bed.at_setup.deployment, update)
     real = multisig.add_signatures(rig.engine, rig.signatures(update, chunks).values())
     for accept in (
         m.Accept(update, multisig.sign(rig.engine, secret, statement)),
@@ -147,7 +146,7 @@ def test_a_short_aggregate_is_refused(rig):
 
     # Even with their keys in hand, sixteen are not a quorum.
     update, _ = rig.honest(absent=FLEET[16:])
-    statement = log_update.statement(rig.engine, rig.bed.roster.deployment, update)
+    statement = log_update.statement(rig.engine, rig.bed.at_setup.deployment, update)
     secrets = {hsm: int.from_bytes(state_of(rig.bed, hsm).secrets.log) for hsm in FLEET[:16]}
     signatures = {hsm: multisig.sign(rig.engine, key, statement) for hsm, key in secrets.items()}
     assert rig.deliver(update, signatures, FLEET[16:]) == []
@@ -156,7 +155,7 @@ def test_a_short_aggregate_is_refused(rig):
 
 
 def test_an_absentee_must_be_a_member_and_is_counted_once(rig):
-    (excuse,) = rig.signing.excuses([2, 5])
+    (excuse,) = rig.signing.excuses(0, [2, 5])
     first, second = excuse.absentees
     rogue = replace(first, log_key=multisig.keygen(rig.engine, rig.rng)[1])
     for absentees in ((rogue,), (first, first), (second, first), (replace(first, index=3),)):
@@ -174,7 +173,7 @@ def test_an_hsm_signs_only_one_successor(rig):
     }
 
 
-@pytest.mark.parametrize("change", [{"epoch": 1}, {"epoch": 3}, {"old": bytes(32)}])
+@pytest.mark.parametrize("change", [{"epoch": 1}, {"epoch": 3}, {"old": bytes(32)}, {"config": 1}])
 def test_an_update_must_follow_the_hsms_own_digest(rig, change):
     update = replace(rig.honest()[0], **change)
     assert ask(rig.bed, 0, m.Propose(update)) == Refusal(Reason.WRONG_EPOCH)
@@ -186,9 +185,9 @@ def test_hsms_that_were_away_catch_up(rng):
         plug_in(bed)
         unplug(bed, away)
         bed.provider.log.submit([Entry(rng(32), rng(32))])
-        bed.provider.log.update(bed.provider.survey())
+        bed.provider.log.update(bed.provider.resume())
     plug_in(bed)
-    assert bed.provider.survey() == list(range(64))
+    assert bed.provider.resume() == list(range(64))
     assert {state_of(bed, hsm).head.epoch for hsm in range(64)} == {3}
 
 
@@ -200,15 +199,21 @@ def test_an_update_that_lost_its_quorum_is_retried_as_it_was_proposed(rig):
         log.update(list(FLEET))
     plug_in(rig.bed)
     log.submit([second])
-    log.update(rig.bed.provider.survey())
-    assert (log.tip().epoch, log.tip().entries) == (3, 12)
+    log.update(rig.bed.provider.resume())
+    assert (log.tip().head.epoch, log.tip().logged) == (3, 12)
     assert log.certificate(2).update.new == rig.log.extended([first]).digest()
 
 
-@pytest.mark.parametrize("chunks", [0, 25])
-def test_an_update_has_from_one_to_n_chunks(rig, chunks):
-    update = replace(rig.honest()[0], chunks=chunks)
-    assert ask(rig.bed, 0, m.Propose(update)) == Refusal(Reason.MALFORMED)
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ({"chunks": 0}, Reason.BAD_CHUNK),
+        ({"chunks": 25}, Reason.MALFORMED),
+        ({"period": 1}, Reason.MALFORMED),
+    ],
+)
+def test_an_update_that_adds_has_from_one_to_n_chunks_and_does_nothing_else(rig, change, reason):
+    assert ask(rig.bed, 0, m.Propose(replace(rig.honest()[0], **change))) == Refusal(reason)
 
 
 def test_an_audit_that_another_update_overtook_is_not_signed(rig):

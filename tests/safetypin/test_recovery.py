@@ -2,14 +2,23 @@ import pytest
 
 from pinfold.errors import StoreDamaged, StoreRolledBack
 from pinfold.primitives import bloom_encryption, location_hiding
-from pinfold.safetypin import BackupSpent, GuessesSpent, KeysFull, TooFewHsms, UnknownUser, WrongPin
+from pinfold.safetypin import (
+    BackupExpired,
+    BackupSpent,
+    GuessesSpent,
+    TooFewHsms,
+    UnknownUser,
+    WrongPin,
+)
 from pinfold.safetypin import hsm_messages as m
 from pinfold.safetypin.client.recovery import Recovery
-from pinfold.safetypin.hsm.state import RECORD
-from pinfold.safetypin.testbed import Testbed
+from pinfold.safetypin.provider.trees import PAGE
+from pinfold.safetypin.provider_messages import LogAttempt
+from pinfold.safetypin.testbed import Testbed, recover_bytes
 from support import flip, tiny
 from support.fleet import (
     cluster_of,
+    die_at,
     envelope_of,
     guesses_used,
     intercept,
@@ -21,7 +30,7 @@ from support.fleet import (
 
 
 def _root_keys(bed):
-    return [state_of(bed, hsm).root_key for hsm in range(bed.parameters.hsms)]
+    return [state_of(bed, hsm).keys for hsm in range(bed.parameters.hsms)]
 
 
 def test_a_backup_comes_back_once(bed):
@@ -37,8 +46,8 @@ def test_a_backup_comes_back_once(bed):
 
 def test_the_hsms_refuse_a_second_recovery_even_if_the_provider_forgets_the_first(bed):
     bed.recover("alice", "0123")
-    bed.store.write(dict.fromkeys(bed.store.keys("answer/")))
-    with pytest.raises(BackupSpent):
+    bed.store.write(dict.fromkeys(bed.store.keys("answers/")))
+    with pytest.raises(BackupExpired, match="punctured"):
         bed.recover("alice", "0123")
 
 
@@ -79,9 +88,9 @@ def test_backing_up_again_adds_no_guesses_and_one_recovery_revokes_both(bed):
     assert len(bed.blobs.blobs) == 2
     assert bed.recover("alice", "0123") == b"newer"
 
-    bed.store.write(dict.fromkeys(bed.store.keys("answer/")) | {"backup/alice": older[0]})
+    bed.store.write(dict.fromkeys(bed.store.keys("answers/")) | {"backup/alice": older[0]})
     bed.blobs.blobs |= older[1]
-    with pytest.raises(BackupSpent):
+    with pytest.raises(BackupExpired, match="punctured"):
         bed.recover("alice", "0123")
 
 
@@ -95,10 +104,8 @@ def test_a_backup_after_a_recovery_elsewhere_takes_a_new_salt(bed):
 
 def test_a_threshold_of_the_cluster_is_enough_but_does_not_revoke(bed):
     unplug(bed, cluster_of(bed, "alice", "0123")[:4])
-    recovery = Recovery(bed.client, "alice")
-    unlocked = recovery.unlock(b"0123")
-    assert b"".join(recovery.data(unlocked)) == b"alice's data"
-    assert unlocked.punctured == 4
+    data, revocation = recover_bytes(bed.user("alice"), "0123")
+    assert (data, revocation.punctured, revocation.complete) == (b"alice's data", 4, False)
     assert [bed.parameters.is_spent_by(count) for count in (4, 5)] == [False, True]
     assert [bed.parameters.is_revoked_by(count) for count in (5, 6)] == [False, True]  # 1 is stolen
 
@@ -124,7 +131,7 @@ def test_an_attempt_left_in_the_queue_does_not_use_up_the_next_backup():
 
 
 def test_a_reply_key_outlives_a_bad_round_one_once_the_hsms_have_punctured(bed, monkeypatch):
-    Recovery(bed.client, "alice").unlock(b"0123")
+    Recovery(bed.user("alice"), b"0123").unlock()
     _lie(bed, monkeypatch, cluster_of(bed, "alice", "0123")[:3], location_hiding, "decrypt_share")
     with pytest.raises(WrongPin):
         bed.recover("alice", "0123")
@@ -157,7 +164,7 @@ def test_an_answer_lost_after_the_puncture_is_fetched_again(bed):
 
 
 def test_a_typo_does_not_spoil_an_interrupted_recovery(bed):
-    Recovery(bed.client, "alice").unlock(b"0123")
+    Recovery(bed.user("alice"), b"0123").unlock()
     with pytest.raises(WrongPin, match="cost no guess"):
         bed.recover("alice", "0124")
     assert bed.recover("alice", "0123") == b"alice's data"
@@ -165,7 +172,7 @@ def test_a_typo_does_not_spoil_an_interrupted_recovery(bed):
 
 
 @pytest.mark.parametrize(
-    "kind", [m.GetHead, m.Propose, m.Audit, m.Accept, m.Decrypt, m.Prepare, m.Commit]
+    "kind", [m.GetReport, m.Propose, m.Audit, m.Accept, m.Decrypt, m.Prepare, m.Commit]
 )
 @pytest.mark.parametrize("garble", [lambda reply: b"\xff" * 9, flip], ids=["noise", "one bit"])
 def test_garbage_from_half_the_cluster_is_survived(bed, kind, garble):
@@ -228,8 +235,9 @@ def test_a_rolled_back_log_is_named_before_anything_is_spent(bed):
 
 
 def test_damaged_trees_and_data_are_named_and_can_be_put_back(bed):
-    roots = {f"tree/{hsm}/1": bed.store.get(f"tree/{hsm}/1") for hsm in range(24)}
-    bed.store.write({name: flip(block) for name, block in roots.items()})
+    roots = {name: bed.store.get(name) for name in (f"key/{h}/0/tree/1" for h in range(24))}
+    pages = {name: PAGE.load(page) for name, page in roots.items()}
+    bed.store.write({name: PAGE.encode(page | {1: flip(page[1])}) for name, page in pages.items()})
     with pytest.raises(StoreDamaged, match="key trees"):
         bed.recover("alice", "0123")
     bed.store.write(roots)
@@ -245,26 +253,9 @@ def test_damaged_trees_and_data_are_named_and_can_be_put_back(bed):
 
 
 def test_an_attempt_that_another_device_overtook_is_not_resumed(bed):
-    recovery = Recovery(bed.client, "alice")
-    recovery.attempt_for(cluster_of(bed, "alice", "0123"))
+    die_at(bed.client, LogAttempt, lambda: bed.recover("alice", "0123"))
     notes, bed.vault.secrets = bed.vault.secrets, {}
     logged_attempt(bed, "alice", "1111")
     bed.vault.secrets = notes
     assert bed.recover("alice", "0123") == b"alice's data"
     assert guesses_used(bed, "alice") == 2
-
-
-@pytest.mark.parametrize("lazy", [False, True])
-def test_state_stays_small_and_full_keys_refuse_backups_rather_than_lose_them(lazy):
-    bed = Testbed(tiny(hsms=12, slots=32, lazy=lazy))
-    first = max(len(anchor.read(RECORD)) for anchor in bed.anchors)
-
-    def wear_out():
-        for number in range(100):
-            bed.backup(f"user {number}", "1", b"data")
-            assert bed.recover(f"user {number}", "1") == b"data"
-
-    with pytest.raises(KeysFull, match="new deployment"):
-        wear_out()
-    assert bed.provider.log.tip().entries > 5
-    assert max(len(anchor.read(RECORD)) for anchor in bed.anchors) < min(first + 100, 500)

@@ -1,34 +1,17 @@
 """The provider lies to the client, to see its cluster while the backup's one guess is unspent."""
 
-from dataclasses import replace as replace_field
-
 import pytest
 from msgspec.structs import replace
 
 from pinfold.engines.meter import Op
-from pinfold.errors import Refused
 from pinfold.primitives.merkle_dictionary import Dictionary, Entry
-from pinfold.safetypin import GuessesSpent, TooFewHsms, WrongPin
+from pinfold.safetypin import GuessesSpent, TooFewHsms, Unproven, WrongPin, envelope
 from pinfold.safetypin import provider_messages as m
 from pinfold.safetypin.attempt import identifier_of
 from pinfold.safetypin.provider.shelf import ITEM
 from pinfold.safetypin.testbed import Testbed
 from support import tiny
-from support.fleet import cluster_of, envelope_of, guesses_used, unplug
-
-
-class Liar:
-    """Stands between the client and the provider, and answers some requests itself."""
-
-    def __init__(self, bed, lies):
-        self.provider, self.lies, self.seen = bed.provider, lies, []
-        bed.client = replace_field(bed.client, provider=self)
-
-    def call(self, data, upload=()):
-        request = m.REQUEST.decode(data)
-        self.seen.append(type(request))
-        lie = self.lies.get(type(request))
-        return m.REPLY.encode(lie(request)) if lie else self.provider.call(data, upload)
+from support.fleet import Liar, cluster_of, envelope_of, guesses_used, unplug
 
 
 @pytest.fixture
@@ -43,14 +26,16 @@ def bed():
 
 def _identifier(bed, number):
     account = envelope_of(bed, "alice").binding.series.account
-    return identifier_of(bed.client.engine, account, number)
+    return identifier_of(bed.client.engine, account, 0, number)
 
 
 def _log(bed, number, value):
-    entry, log = Entry(_identifier(bed, number), value), bed.provider.log
-    log.submit([entry])
-    log.update(bed.provider.survey())
-    return m.LoggedAttempt(value, log.prove(entry)), log.certificate(log.tip().epoch)
+    bed.provider.log.submit([Entry(_identifier(bed, number), value)])
+    bed.provider.run_epoch()
+
+
+def _history(bed, log, certificate):
+    return m.History(tuple(log.look_up(_identifier(bed, n)) for n in range(2)), certificate)
 
 
 def _serve_decoy(bed, **changes):
@@ -67,24 +52,20 @@ def _serve_decoy(bed, **changes):
 def test_the_cluster_stays_hidden_until_the_attempt_is_provably_logged(bed, lie):
     def pretend(request):
         if lie == "its own":
-            attempt, certificate = _log(bed, 0, bytes(32))
-            return m.History((attempt,), certificate)
-        entry, real = (
-            Entry(_identifier(bed, 0), request.commitment),
-            bed.provider.log.certificate(1),
+            _log(bed, 0, bytes(32))
+        if lie in ("its own", "nothing"):
+            return liar.truth(m.GetHistory("alice", m.Lane.GUESSES))
+        real = bed.provider.log.certificate(1)
+        log = Dictionary(bed.client.engine).extended(
+            [Entry(_identifier(bed, 0), request.commitment)]
         )
-        digest = Dictionary(bed.client.engine).extended([entry]).digest()
-        certificates = {
-            "stale": real,
-            "unsigned": replace(real, update=replace(real.update, new=digest)),
-        }
-        attempts = () if lie == "nothing" else (m.LoggedAttempt(entry.value, ()),)
-        return m.History(attempts, certificates.get(lie))
+        unsigned = replace(real, update=replace(real.update, new=log.digest()))
+        return _history(bed, log, {"stale": real, "unsigned": unsigned}.get(lie))
 
-    liar = Liar(bed, {m.LogAttempt: pretend})
-    with pytest.raises(Refused, match="logged"):
+    liar = Liar(bed.client, {m.LogAttempt: pretend})
+    with pytest.raises(Unproven, match="logged"):
         bed.recover("alice", "0123")
-    assert liar.seen == [m.FindBackup, m.LogAttempt]
+    assert liar.seen[-1] == m.LogAttempt
 
 
 def test_a_decoy_under_another_salt_uses_up_the_real_guess(bed):
@@ -92,32 +73,47 @@ def test_a_decoy_under_another_salt_uses_up_the_real_guess(bed):
     with pytest.raises(WrongPin):
         bed.recover("alice", "0123")
     bed.store.write({"backup/alice": real})
-    assert bed.provider.log.value(_identifier(bed, 0)) is not None
+    assert bed.provider.log.submitted(0, _identifier(bed, 0)) is not None
     with pytest.raises(GuessesSpent):
         bed.recover("alice", "0123")
 
 
 def test_a_decoy_cannot_skip_over_the_real_guess(bed):
     _serve_decoy(bed, first_attempt=1)
-    item, invented = bed.provider.shelf.find("alice"), m.LoggedAttempt(bytes(32), ())
-
-    def log_only_the_second(request):
-        attempt, certificate = _log(bed, request.number, request.commitment)
-        return m.History((invented, attempt), certificate)
-
-    found = m.Backup(item.envelope, item.size, (invented.commitment,), 0)
-    liar = Liar(bed, {m.FindBackup: lambda _: found, m.LogAttempt: log_only_the_second})
-    with pytest.raises(Refused, match="cannot prove"):
+    liar = Liar(bed.client, {})
+    with pytest.raises(GuessesSpent):
         bed.recover("alice", "0123")
-    assert m.RoundOne not in liar.seen
+    assert m.LogAttempt not in liar.seen
 
 
 def test_a_backup_leaves_no_earlier_number_free_for_a_decoy(bed):
-    invented = m.History((m.LoggedAttempt(bytes(32), ()),), bed.provider.log.certificate(1))
-    liar = Liar(bed, {m.GetHistory: lambda _: invented})
-    with pytest.raises(Refused, match="cannot prove"):
-        bed.backup("carol", "1", b"data")
+    log = Dictionary(bed.client.engine).extended([Entry(_identifier(bed, 0), bytes(32))])
+    invented = _history(bed, log, bed.provider.log.certificate(1))
+    liar = Liar(bed.client, {m.GetHistory: lambda _: invented})
+    with pytest.raises(Unproven, match="cannot prove"):
+        bed.backup("alice", "1", b"data")
     assert m.Upload not in liar.seen
+
+
+def test_holding_back_the_keys_of_a_pins_cluster_does_not_stop_the_upload():
+    bed = Testbed(tiny(hsms=256, cluster=12, lazy=True))
+
+    def hold_back(request):
+        cluster = envelope.cluster_of(bed.client.engine, bed.at_setup, request.series, b"0123")
+        keys = liar.truth(request)
+        offers = (None if hsm in cluster[:7] else offer for hsm, offer in enumerate(keys.offers))
+        return replace(keys, offers=tuple(offers))
+
+    liar = Liar(bed.client, {m.GetSlotKeys: hold_back})
+    bed.backup("alice", "0123", b"data")
+    assert m.Upload in liar.seen
+
+
+def test_a_claim_of_punctures_does_not_split_a_series_that_the_log_shows_untried(bed):
+    before = envelope_of(bed, "alice").binding.series
+    Liar(bed.client, {m.CountPunctures: lambda _: m.Punctures(1, (bytes(32),))})
+    bed.backup("alice", "0123", b"newer")
+    assert envelope_of(bed, "alice").binding.series == before
 
 
 def test_outages_give_no_free_test_of_who_is_in_the_cluster(bed):

@@ -14,8 +14,11 @@ from pinfold.engines.p256 import ORDER
 from pinfold.primitives import bloom_encryption, channel, key_tree, location_hiding, stream_cipher
 from pinfold.safetypin import envelope
 from pinfold.safetypin import hsm_messages as m
-from pinfold.safetypin.attempt import entry_of, reply_context
+from pinfold.safetypin.attempt import commitment_of
+from pinfold.safetypin.client.backup import CONTENTS
 from pinfold.safetypin.hsm.key_maker import slot_secret
+from pinfold.safetypin.provider.trees import PAGE, page_of
+from pinfold.safetypin.slots import slots_of
 from support.fleet import cluster_of, envelope_of, state_of
 
 
@@ -72,15 +75,16 @@ class Thief:
 
         shares = {}
         for at, hsm in enumerate(cluster):
-            slots = envelope.slots_of(engine, bed.parameters, sealed.binding.series, hsm)
+            slots = slots_of(engine, bed.parameters, sealed.binding.series, hsm)
             scalars = self._scalars(hsm, slots, inner.shares[at].slot_keys)
             where = location_hiding.at_position(context, at)
             for share in self._shares(hsm, scalars, sealed.binding, where, inner.shares[at]):
                 shares[at] = share
         if len(shares) < t:
             return None, len(shares)
-        key = envelope.data_key(engine, context, location_hiding.combine(shares, t))
-        blob = bed.blobs.get(bed.provider.shelf.find(user).blob)
+        payload = envelope.open_payload(engine, sealed, location_hiding.combine(shares, t))
+        (key,), (part,) = CONTENTS.decode(payload).keys, bed.provider.shelf.find(user).parts
+        blob = bed.blobs.get(part.blob)
         return b"".join(stream_cipher.decrypt(engine, key, blob)), len(shares)
 
     def _scalars(self, hsm, slots, slot_keys):
@@ -93,7 +97,8 @@ class Thief:
         }
         keys, sent = defaultdict(lambda: set(start)), self._blocks_sent(hsm)
         for node in key_tree.path_nodes(depth, slots)[: -len(slots)]:
-            blocks = self.wiretap.history[f"tree/{hsm}/{node}"] | sent[node]
+            pages = filter(None, self.wiretap.history[f"key/{hsm}/0/tree/{page_of(node)}"])
+            blocks = {PAGE.load(page).get(node) for page in pages} | sent[node]
             for key in keys[node]:
                 pairs = [engine.hash("tree/children", key, node.to_bytes(4))]
                 for block in filter(None, blocks):
@@ -112,7 +117,9 @@ class Thief:
         for message in self.wiretap.messages[hsm]:
             if hasattr(message, "slots"):
                 nodes = key_tree.path_nodes(self.bed.parameters.depth, message.slots)
-            for node, block in zip(nodes, getattr(message, "blocks", ()), strict=False):
+            blocks = getattr(message, "blocks", ())
+            nested = isinstance(message, m.Prepare | m.Prepared)
+            for node, block in zip(nodes, blocks[0] if nested else blocks, strict=False):
                 sent[node].add(block)
         return sent
 
@@ -120,15 +127,18 @@ class Thief:
         """From the ciphertext itself, or from an answer that went by."""
         engine, messages = self.engine, self.wiretap.messages[hsm]
         claims = {x.claim for x in messages if isinstance(x, m.Prepare)}
-        answers = {x.sealed for x in messages if isinstance(x, m.Answer)}
+        answers = {x for x in messages if isinstance(x, m.Answer)}
         for scalar in scalars:
             for which in range(len(inner.slot_keys)):
                 with suppress(Inauthentic):
                     yield bloom_encryption.decrypt(engine, which, scalar, where, inner.ciphertext)
-            for claim in (claim for claim in claims if claim.opening.binding == binding):
-                context = reply_context(entry_of(engine, claim.opening), claim.position, 2)
-                for answer in answers:
+            for claim in (claim for claim in claims if claim.binding == binding):
+                opening = claim.attempt.opening
+                for answer in (
+                    answer for answer in answers if answer.terms.step == m.Step.PUNCTURE
+                ):
+                    context = answer.terms.context(commitment_of(engine, opening), claim.position)
                     with suppress(Inauthentic):
                         yield channel.receive(
-                            engine, scalar, claim.opening.reply_key, context, answer
+                            engine, scalar, opening.reply_key, context, answer.sealed
                         )

@@ -2,11 +2,12 @@
 
 from matplotlib.figure import Figure
 
-from pinfold.models import prototype, rotation
+from pinfold.models import prototype
 from pinfold.models.devices import Seconds
 from pinfold.report import style
 from pinfold.report.claims import MODEL, Claim
 from pinfold.report.experiments import Findings, Item, Row, column
+from pinfold.safetypin import odds
 from pinfold_experiments.safetypin import model
 from pinfold_experiments.safetypin.drawing import NAMES, READ_OFF_PLOT, READING_ERROR, label_point
 from pinfold_experiments.safetypin.inputs import RATES, Inputs
@@ -33,7 +34,7 @@ def _row(kind: str, design: str, levels: int, slots_per_tag: int, seconds: Secon
         "kind": kind,
         "design": design,
         "levels": levels,
-        "punctures": rotation.nominal_capacity(2 ** (levels - 1), slots_per_tag),
+        "punctures": odds.nominal_capacity(2 ** (levels - 1), slots_per_tag),
         **{f"{part}_s": getattr(seconds, part) for part in (*PARTS, "total")},
     }
 

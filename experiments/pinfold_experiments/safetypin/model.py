@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from pinfold.models import cost, metering, prototype, rotation
 from pinfold.models.devices import SAFENET_A700, SOLOKEY, YUBIHSM2, Device, Rates
+from pinfold.safetypin import odds
 from pinfold.safetypin.parameters import default_threshold
 from pinfold_experiments.safetypin.inputs import Inputs
 
@@ -34,8 +35,9 @@ def threshold(inputs: Inputs) -> int:
     return inputs.threshold or default_threshold(inputs.cluster)
 
 
-def metered(inputs: Inputs, cluster: int, slots: int) -> metering.Run:
-    return metering.recovery(cluster, slots, inputs.slots_per_tag, inputs.log_entries, inputs.seed)
+def metered(inputs: Inputs, cluster: int, slots: int, generations: int = 1) -> metering.Run:
+    k, entries = inputs.slots_per_tag, inputs.log_entries
+    return metering.recovery(cluster, slots, k, entries, inputs.seed, generations)
 
 
 def recovery_parts(inputs: Inputs, design: str, cluster: int) -> dict[str, float]:
@@ -58,7 +60,7 @@ def prototype_audit_seconds(inputs: Inputs, hsms: int, insertions: float) -> flo
 def key_cycle(inputs: Inputs) -> rotation.KeyCycle:
     """A SoloKey under the paper's design."""
     return rotation.KeyCycle(
-        punctures=rotation.nominal_capacity(inputs.slots, inputs.slots_per_tag),
+        punctures=odds.nominal_capacity(inputs.slots, inputs.slots_per_tag),
         keygen=inputs.slots / inputs.multiply_rate,
         recovery=rates(inputs).seconds(_prototype_recovery(inputs)),
         audit=prototype_audit_seconds(inputs, inputs.hsms, inputs.insertions),

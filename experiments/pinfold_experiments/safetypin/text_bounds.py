@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from math import log2
 
-from pinfold.models import failure, rotation, security
+from pinfold.models import failure, security
 from pinfold.report.claims import Claim
+from pinfold.safetypin import odds
 from pinfold_experiments.safetypin import model
 from pinfold_experiments.safetypin.inputs import Inputs
 
@@ -55,9 +56,9 @@ def _security(inputs: Inputs) -> Iterator[Claim]:
 
 def _outages(inputs: Inputs) -> Iterator[Claim]:
     n, t, slots, k = inputs.cluster, model.threshold(inputs), inputs.slots, inputs.slots_per_tag
-    at_rotation = rotation.deleted_fraction(rotation.nominal_capacity(slots, k), slots, k)
+    at_rotation = odds.deleted_fraction(odds.nominal_capacity(slots, k), slots, k)
     for state, deleted in (("new", 0), ("due for rotation", at_rotation), ("half deleted", 0.5)):
-        lost = rotation.false_positive_rate(deleted, k)
+        lost = odds.false_positive_rate(deleted, k)
         yield Claim(
             f"A recovery fails, with keys {state}",
             _LOG2,

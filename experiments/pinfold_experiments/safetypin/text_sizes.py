@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from pinfold.models import prototype
-from pinfold.report.claims import Claim
+from pinfold.models import metering, prototype
+from pinfold.report.claims import MODEL, Claim
 from pinfold_experiments.safetypin import model
 from pinfold_experiments.safetypin.inputs import Inputs
 
@@ -54,6 +54,30 @@ def claims(inputs: Inputs) -> Iterator[Claim]:
         ALL_KEYS_MB * rotations_a_day,
         "Section 9.2",
         f"For whole keys it would be {whole_keys * rotations_a_day / 1000:,.1f} GB.",
+    )
+    proven, derived = (
+        size * inputs.hsms / MB for size in metering.slot_key_bytes(slots, k, inputs.seed)
+    )
+    yield Claim(
+        "Slot keys that a Pinfold client downloads",
+        "MB",
+        ALL_KEYS_MB,
+        proven,
+        "Section 9.2",
+        "Its own k slots from each HSM, with Merkle proofs and a signed root. No whole key of this "
+        "size is ever made, so the proofs' bytes are counted rather than sent. The paper preset "
+        f"derives slots on demand and signs them, which takes {derived:.2f} MB.",
+        MODEL,
+    )
+    yield Claim(
+        "Slot keys that it downloads each day",
+        "MB",
+        1.97,
+        proven * rotations_a_day,
+        "Section 9.2",
+        "It fetches an HSM's keys again only after a rotation, here at the paper's pace. Counted "
+        f"likewise; on demand it is {derived * rotations_a_day:.2f} MB.",
+        MODEL,
     )
     yield Claim(
         "Keys that a client stores",

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from pinfold.models import cost, prototype, rotation
+from pinfold.models import cost, prototype
 from pinfold.models.devices import SOLOKEY
 from pinfold.report.claims import MODEL, Claim
 from pinfold.safetypin import odds
@@ -30,6 +30,23 @@ def _punctures(inputs: Inputs) -> Iterator[Claim]:
         "Section 9",
         precision=5,
     )
+    one, two = (
+        max(
+            map(
+                model.rates(inputs).seconds, model.metered(inputs, inputs.cluster, slots, kept).hsms
+            )
+        )
+        for kept in (1, 2)
+    )
+    yield Claim(
+        "A Pinfold recovery that punctures two generations of keys",
+        "s",
+        None,
+        two,
+        "Section 9.1",
+        f"Against {one:.2f} s for one. The paper prices one, and does not say what becomes of "
+        "backups under a key that is rotated. A series from before a rotation has two.",
+    )
     naive = price(prototype.rewrite_whole_key(slots)).total
     yield Claim(
         "Deleting by rewriting the whole key",
@@ -43,7 +60,7 @@ def _punctures(inputs: Inputs) -> Iterator[Claim]:
     gain = naive / price(prototype.decrypt_and_puncture(slots, k)).total
     yield Claim("The key tree's gain over that", "times", 4423, gain, "Section 9.1", "", MODEL)
 
-    capacity = rotation.nominal_capacity(slots, k)
+    capacity = odds.nominal_capacity(slots, k)
     yield Claim(
         "Decryptions before rotation",
         "",
@@ -60,7 +77,7 @@ def _punctures(inputs: Inputs) -> Iterator[Claim]:
         "Section 9.2",
         "An erratum of wording: 2^20 counts slot deletions, and each puncture makes k of them.",
     )
-    deleted = rotation.deleted_fraction(capacity, slots, k)
+    deleted = odds.deleted_fraction(capacity, slots, k)
     yield Claim(
         "Slots deleted at rotation",
         "%",
@@ -69,8 +86,8 @@ def _punctures(inputs: Inputs) -> Iterator[Claim]:
         "Section 9.1",
         "Some deletions hit a slot that is already gone. Really deleting half takes "
         f"{odds.punctures_to_delete(0.5, slots, k):,.0f} punctures, and raises false positives "
-        f"from {rotation.false_positive_rate(deleted, k):.2%} to "
-        f"{rotation.false_positive_rate(0.5, k):.1%}.",
+        f"from {odds.false_positive_rate(deleted, k):.2%} to "
+        f"{odds.false_positive_rate(0.5, k):.1%}.",
     )
 
 

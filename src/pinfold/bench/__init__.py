@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from pinfold.bench import commands, computation
+from pinfold.bench import commands, computation, growth, load
 from pinfold.bench.figure import Figure
-from pinfold.report.inputs import unknown
+from pinfold.common.names import unknown
 
 Benchmark = Callable[[], Iterable[Figure]]
 
@@ -14,6 +14,9 @@ BENCHMARKS: dict[str, Benchmark] = {
     "keygen": computation.keygen,
     "stream": commands.stream,
     "solokey": computation.solokey,
+    "epoch": load.epoch,
+    "log": growth.log,
+    "clients": load.clients,
 }
 
 

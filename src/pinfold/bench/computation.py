@@ -52,4 +52,8 @@ def solokey() -> Iterator[Figure]:
     yield Figure("slowest HSM of a recovery, channel included", slowest, "s", "modelled").at_most(
         1.01
     )
+    twice = metering.recovery(p.cluster, p.slots, p.slots_per_tag, log_entries, 0, generations=2)
+    yield Figure(
+        "the same, puncturing two generations", max(map(rates.seconds, twice.hsms)), "s", "modelled"
+    )
     yield Figure("baseline: the prototype, without a channel", paper, "s", "modelled")

@@ -10,9 +10,7 @@ from pinfold.cli.output import JsonFlag, print_columns, print_json, say, working
 def bench(
     names: Annotated[
         list[str] | None,
-        typer.Argument(
-            metavar="[NAME]...", help="reproduce, paper-preset, keygen, stream or solokey."
-        ),
+        typer.Argument(metavar="[NAME]...", help="By default, all. docs/benchmarks.md names them."),
     ] = None,
     json: JsonFlag = False,
 ) -> None:

@@ -3,6 +3,7 @@
 import io
 import logging
 import sys
+import traceback
 import warnings
 from typing import Annotated
 
@@ -13,7 +14,7 @@ from pinfold.cli.output import print_json, say
 from pinfold.errors import InputError, PinfoldError
 
 _INTERRUPTED = 130
-_DETAILS = ("guesses_left",)  # the attributes of an error that --json passes on
+_DETAILS = ("retry", "guesses_left")  # the attributes of an error that --json passes on
 
 app = typer.Typer(
     help="Systems that keep people's keys on small trusted hardware. For research and teaching.",
@@ -47,6 +48,8 @@ def _options(
 class _Say(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         say(record.getMessage())
+        if record.exc_info:  # a fault of Pinfold's own, in a server that goes on running
+            traceback.print_exception(record.exc_info[1])
 
 
 def main() -> None:
@@ -66,7 +69,9 @@ def main() -> None:
         say(f"error: {message}")
         if "--json" in arguments:
             details = {name: getattr(error, name) for name in _DETAILS if hasattr(error, name)}
-            print_json({"error": type(error).__name__, "message": message, **details})
+            print_json(
+                {"error": type(error).__name__, "message": message, "retry": False, **details}
+            )
         status = 1 if isinstance(error, PinfoldError) and not isinstance(error, InputError) else 2
     if status == _INTERRUPTED:
         say("interrupted; run the same command again to finish")

@@ -15,17 +15,18 @@ class ChunkReader:
     def read(self, size: int) -> bytes:
         """The next `size` bytes. Fewer come back only at the end of the stream."""
         pieces = []
-        while size > 0:
-            if not self._rest:
-                chunk = next(self._chunks, None)
-                if chunk is None:
-                    break
-                self._rest = memoryview(chunk)
+        while size > 0 and self.peek():
             piece, self._rest = self._rest[:size], self._rest[size:]
             pieces.append(piece)
             size -= len(piece)
             self._position += len(piece)
         return b"".join(pieces)
+
+    def peek(self) -> bytes:
+        """The next byte, which is still to be read. Empty at the end of the stream."""
+        while not self._rest and (chunk := next(self._chunks, None)) is not None:
+            self._rest = memoryview(chunk)
+        return bytes(self._rest[:1])
 
     def tell(self) -> int:
         return self._position

@@ -5,7 +5,7 @@ import os
 import shutil
 from pathlib import Path
 
-from pinfold.common.files import sync_folder
+from pinfold.common.files import remove_tree, sync_folder
 from pinfold.errors import InputError
 
 
@@ -40,17 +40,8 @@ class Destination:
         sync_folder(self.path.parent)
 
     def discard(self) -> None:
-        """Removes what an unfinished run has staged, however deep or read-only."""
-        pending = [(self.staging, False)] if os.path.lexists(self.staging) else []
-        while pending:
-            path, emptied = pending.pop()
-            if emptied:
-                path.rmdir()
-            elif path.is_symlink() or not path.is_dir():
-                path.unlink()
-            else:
-                path.chmod(0o700)
-                pending += [(path, True), *((child, False) for child in path.iterdir())]
+        """Removes what an unfinished run has staged."""
+        remove_tree(self.staging)
 
     def _check_free(self) -> None:
         try:

@@ -8,10 +8,12 @@ from msgspec import Meta
 
 from pinfold.errors import NewerFormat, StoreDamaged
 
+Bytes4 = Annotated[bytes, Meta(min_length=4, max_length=4)]
 Bytes16 = Annotated[bytes, Meta(min_length=16, max_length=16)]
 Bytes32 = Annotated[bytes, Meta(min_length=32, max_length=32)]
 Bytes33 = Annotated[bytes, Meta(min_length=33, max_length=33)]
 Bytes48 = Annotated[bytes, Meta(min_length=48, max_length=48)]
+Bytes64 = Annotated[bytes, Meta(min_length=64, max_length=64)]
 Bytes96 = Annotated[bytes, Meta(min_length=96, max_length=96)]
 Uint = Annotated[int, Meta(ge=0, lt=2**32)]
 
@@ -19,7 +21,7 @@ T = TypeVar("T")
 
 
 @dataclass_transform(frozen_default=True)
-class Record(msgspec.Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
+class Record(msgspec.Struct, frozen=True, array_like=True, forbid_unknown_fields=True, gc=False):
     """An immutable value that encodes as an array of its fields, in order."""
 
 
@@ -51,14 +53,7 @@ class Format(Generic[T]):
 
     def decode(self, data: bytes) -> T:
         """Parses bytes from another party. Each value has exactly one accepted encoding."""
-        if len(data) > self.limit:
-            raise Malformed(f"the {self.name} is over its limit of {self.limit} bytes")
-        if data[:1] != bytes([self.version]):
-            raise Malformed(f"the {self.name} is not in format {self.version}")
-        try:
-            value: T = _decoder(self._kind).decode(memoryview(data)[1:])
-        except (msgspec.DecodeError, RecursionError, UnicodeError):
-            raise Malformed(f"the {self.name} does not parse") from None
+        value = self._parse(data)
         if self.encode(value) != data:
             raise Malformed(f"the {self.name} is not canonically encoded")
         return value
@@ -69,9 +64,20 @@ class Format(Generic[T]):
             raise StoreDamaged(f"the store is damaged: the {self.name} is missing")
         check_version(self.name, found=data[0], known=self.version)
         try:
-            return self.decode(data)
+            return self._parse(data)
         except Malformed as error:
             raise StoreDamaged(f"the store is damaged: {error}") from None
+
+    def _parse(self, data: bytes) -> T:
+        if len(data) > self.limit:
+            raise Malformed(f"the {self.name} is over its limit of {self.limit} bytes")
+        if data[:1] != bytes([self.version]):
+            raise Malformed(f"the {self.name} is not in format {self.version}")
+        try:
+            value: T = _decoder(self._kind).decode(memoryview(data)[1:])
+        except (msgspec.DecodeError, RecursionError, UnicodeError):
+            raise Malformed(f"the {self.name} does not parse") from None
+        return value
 
 
 def check_version(name: str, *, found: int, known: int) -> None:

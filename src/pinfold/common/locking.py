@@ -28,3 +28,14 @@ def exclusive(lock_file: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+@contextmanager
+def sole(lock_file: Path, complaint: str) -> Iterator[None]:
+    """As `exclusive`, for what lasts too long to wait for."""
+    try:
+        held = FileLock(lock_file, thread_local=False).acquire(timeout=0)
+    except Timeout:
+        raise Refused(complaint) from None
+    with held:
+        yield

@@ -15,6 +15,7 @@ from pinfold.engines.meter import Meter, Op
 from pinfold.engines.p256 import ORDER, Point
 
 TAG_SIZE = 16
+_SHA, _AES, _GHASH = Op.SHA_BLOCK, Op.AES_BLOCK, Op.GHASH_BLOCK  # an enum is slow to look in
 
 
 class Inauthentic(ValueError):
@@ -49,7 +50,7 @@ class Engine(ABC):
 
     def sha256(self, data: bytes) -> bytes:
         """Plain SHA-256, for standards that separate their own domains."""
-        self.meter.count(Op.SHA_BLOCK, sha_blocks(len(data)))
+        self.meter.tally[_SHA] += sha_blocks(len(data))
         return hashlib.sha256(data).digest()
 
     def hmac(self, key: bytes, data: bytes) -> bytes:
@@ -58,7 +59,8 @@ class Engine(ABC):
 
     def argon2id(self, secret: bytes, salt: bytes, *, memory_kib: int, passes: int) -> bytes:
         self.meter.count(Op.ARGON2)
-        kdf = Argon2id(salt=salt, length=32, iterations=passes, lanes=4, memory_cost=memory_kib)
+        lanes = 4 if memory_kib >= 1024 else 1  # a lane's thread costs more than a toy size does
+        kdf = Argon2id(salt=salt, length=32, iterations=passes, lanes=lanes, memory_cost=memory_kib)
         return kdf.derive(secret)
 
     # Authenticated encryption
@@ -76,9 +78,9 @@ class Engine(ABC):
             raise Inauthentic("the ciphertext fails its check") from None
 
     def _count_gcm(self, size: int, context_size: int) -> None:
-        blocks = (size + 15) // 16
-        self.meter.count(Op.AES_BLOCK, blocks + 2)  # with the GHASH key and the tag's mask
-        self.meter.count(Op.GHASH_BLOCK, blocks + (context_size + 15) // 16 + 1)
+        blocks, tally = (size + 15) // 16, self.meter.tally
+        tally[_AES] += blocks + 2  # with the GHASH key and the tag's mask
+        tally[_GHASH] += blocks + (context_size + 15) // 16 + 1
 
     # P-256. Scalars run from 1 to ORDER - 1, and points travel compressed.
 

@@ -25,6 +25,7 @@ class FastEngine(Engine):
 
     def __init__(self) -> None:
         super().__init__(BlstGroups())
+        self._last_key: tuple[int, ec.EllipticCurvePrivateKey] | None = None
 
     def _public_keys(self, scalars: Sequence[int]) -> list[bytes]:
         if len(scalars) >= _SMALLEST_BATCH:
@@ -39,7 +40,9 @@ class FastEngine(Engine):
         ]
 
     def _diffie_hellman(self, scalar: int, point: bytes) -> bytes:
-        return _private(scalar).exchange(ec.ECDH(), _public(point))
+        if self._last_key is None or self._last_key[0] != scalar:  # one key often meets many
+            self._last_key = scalar, _private(scalar)
+        return self._last_key[1].exchange(ec.ECDH(), _public(point))
 
     def _linear_combination(self, a: int, b: int, point: bytes) -> Point:
         first = _affine(_private(a).public_key()) if a else INFINITY
@@ -50,6 +53,7 @@ def _private(scalar: int) -> ec.EllipticCurvePrivateKey:
     return ec.derive_private_key(scalar, _CURVE)
 
 
+@lru_cache(maxsize=2**12)
 def _public(point: bytes) -> ec.EllipticCurvePublicKey:
     try:
         if len(point) == 33:
@@ -77,6 +81,7 @@ def _multiply(scalar: int, key: ec.EllipticCurvePublicKey) -> Point:
 
 class BlstGroups:
     generator: Element = pyblst.BlstP1Element().uncompress(G1_GENERATOR)
+    _last_pairing: ClassVar[tuple[bytes, bool]] = b"", False  # see the caches below
 
     def decode_g1(self, data: bytes) -> Element:
         return _uncompress(pyblst.BlstP1Element, data)
@@ -100,11 +105,15 @@ class BlstGroups:
         return _hash_to_g2(message, domain)
 
     def pairings_equal(self, a1: Element, a2: Element, b1: Element, b2: Element) -> bool:
-        return bool(pyblst.final_verify(pyblst.miller_loop(a1, a2), pyblst.miller_loop(b1, b2)))
+        key = b"".join(map(self.encode, (a1, a2, b1, b2)))
+        if (last := BlstGroups._last_pairing)[0] != key:
+            equal = pyblst.final_verify(pyblst.miller_loop(a1, a2), pyblst.miller_loop(b1, b2))
+            last = BlstGroups._last_pairing = key, bool(equal)
+        return last[1]
 
 
-# Simulated HSMs share a process, and thousands in a row hash and decode the same public values.
-# Each is still metered for it.
+# Simulated HSMs share a process, and thousands in a row hash, decode and pair the same public
+# values. Each is still metered for it.
 
 
 @lru_cache(maxsize=4)

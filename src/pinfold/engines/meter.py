@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import StrEnum
+from functools import partial
 
 
 class Op(StrEnum):
@@ -27,17 +28,19 @@ class Op(StrEnum):
 
 
 Counts = Counter[Op]
+_Tally = defaultdict[Op, int]
 
 
 class Meter:
     """One party's counts, kept apart by the phase of the protocol that incurred them."""
 
     def __init__(self) -> None:
-        self._phases: defaultdict[str, Counts] = defaultdict(Counter)
+        self._phases: defaultdict[str, _Tally] = defaultdict(partial(defaultdict, int))
         self._phase = "other"
+        self.tally = self._phases[self._phase]  # of the current phase, for hot paths to add to
 
     def count(self, op: Op, amount: int = 1) -> None:
-        self._phases[self._phase][op] += amount
+        self.tally[op] += amount
 
     def count_exchange(self, *, received: int, sent: int) -> None:
         self.count(Op.ROUND_TRIP)
@@ -47,13 +50,19 @@ class Meter:
     @contextmanager
     def phase(self, name: str) -> Iterator[None]:
         """Charges the block to `name`. The innermost phase wins."""
-        outer, self._phase = self._phase, name
+        outer = self._phase
+        self._enter(name)
         try:
             yield
         finally:
-            self._phase = outer
+            self._enter(outer)
 
     def take(self) -> dict[str, Counts]:
         """Returns the counts by phase, and starts again from zero."""
-        taken, self._phases = self._phases, defaultdict(Counter)
-        return dict(taken)
+        taken = {phase: Counter(tally) for phase, tally in self._phases.items() if tally}
+        self._phases.clear()
+        self._enter(self._phase)
+        return taken
+
+    def _enter(self, phase: str) -> None:
+        self._phase, self.tally = phase, self._phases[phase]

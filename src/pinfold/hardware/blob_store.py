@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Protocol
+from typing import BinaryIO, Protocol
 
 from pinfold.common.chunks import read_chunks
 from pinfold.common.files import partial_path, write_durably
@@ -50,8 +50,8 @@ class FolderBlobs:
         write_durably(self._folder / name, chunks)
 
     def get(self, name: str) -> Iterator[bytes]:
-        with (self._folder / name).open("rb") as file:
-            yield from read_chunks(file)
+        """Opens the file now, so that a blob that is then removed can still be read."""
+        return _drain((self._folder / name).open("rb"))
 
     def size(self, name: str) -> int | None:
         path = self._folder / name
@@ -60,3 +60,8 @@ class FolderBlobs:
     def remove(self, name: str) -> None:
         partial_path(self._folder / name).unlink(missing_ok=True)
         (self._folder / name).unlink(missing_ok=True)
+
+
+def _drain(file: BinaryIO) -> Iterator[bytes]:
+    with file:
+        yield from read_chunks(file)

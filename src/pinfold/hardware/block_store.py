@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Protocol
 
 from pinfold.common.encoding import check_version
-from pinfold.errors import PinfoldError, StoreDamaged
+from pinfold.errors import PinfoldError, ServiceUnavailable, StoreDamaged
+
+_CACHE_KIB = 2**15
 
 Changes = Mapping[str, bytes | None]
 """New values by key. None removes a key."""
@@ -22,6 +24,9 @@ class BlockStore(Protocol):
 
     def write(self, changes: Changes) -> None:
         """Makes all the changes or none, and returns once they are durable."""
+
+    def clear(self, prefix: str) -> None:
+        """Removes all that `keys` would list, however many that is."""
 
 
 class MemoryStore:
@@ -41,6 +46,9 @@ class MemoryStore:
             else:
                 self.blocks[key] = value
 
+    def clear(self, prefix: str) -> None:
+        self.write(dict.fromkeys(self.keys(prefix)))
+
 
 class SqliteStore:
     """One table in one file. Each row has a checksum, so that damage is seen as damage."""
@@ -48,6 +56,7 @@ class SqliteStore:
     VERSION = 1
 
     def __init__(self, path: Path, *, create: bool = False) -> None:
+        """With `create`, a store that is missing is made."""
         self._path = path
         if not create and not path.is_file():
             raise StoreDamaged(f"the store is damaged: {path} is missing")
@@ -62,18 +71,22 @@ class SqliteStore:
     def _start(self, create: bool) -> None:
         with self._named_errors():
             self._db.execute("PRAGMA synchronous = EXTRA")
-            if create:
-                self._db.executescript(
-                    "CREATE TABLE blocks (key TEXT PRIMARY KEY, value BLOB, checksum INTEGER)"
-                    f" WITHOUT ROWID; PRAGMA user_version = {self.VERSION};"
-                )
+            self._db.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
             (version,) = self._db.execute("PRAGMA user_version").fetchone()
+            if create and not version:
+                self._db.executescript(
+                    "BEGIN IMMEDIATE; CREATE TABLE IF NOT EXISTS blocks"
+                    " (key TEXT PRIMARY KEY, value BLOB, checksum INTEGER) WITHOUT ROWID;"
+                    f" PRAGMA user_version = {self.VERSION}; COMMIT;"
+                )
         check_version(f"store {self._path}", found=version, known=self.VERSION)
 
     def get(self, key: str) -> bytes | None:
-        with self._named_errors():
+        try:
             query = "SELECT value, checksum FROM blocks WHERE key = ?"
             row = self._db.execute(query, (key,)).fetchone()
+        except sqlite3.Error as error:
+            raise self._named(error) from None
         if row is None:
             return None
         value, checksum = row
@@ -82,10 +95,9 @@ class SqliteStore:
         return value
 
     def keys(self, prefix: str) -> list[str]:
-        successor = prefix[:-1] + chr(ord(prefix[-1]) + 1)
         with self._named_errors():
             query = "SELECT key FROM blocks WHERE key >= ? AND key < ? ORDER BY key"
-            return [key for (key,) in self._db.execute(query, (prefix, successor))]
+            return [key for (key,) in self._db.execute(query, _range(prefix))]
 
     def write(self, changes: Changes) -> None:
         removed = ((key,) for key, value in changes.items() if value is None)
@@ -93,6 +105,10 @@ class SqliteStore:
         with self._named_errors(), self._db:
             self._db.executemany("DELETE FROM blocks WHERE key = ?", removed)
             self._db.executemany("INSERT OR REPLACE INTO blocks VALUES (?, ?, ?)", rows)
+
+    def clear(self, prefix: str) -> None:
+        with self._named_errors(), self._db:
+            self._db.execute("DELETE FROM blocks WHERE key >= ? AND key < ?", _range(prefix))
 
     def close(self) -> None:
         self._db.close()
@@ -102,13 +118,19 @@ class SqliteStore:
         try:
             yield
         except sqlite3.Error as error:
-            name = getattr(error, "sqlite_errorname", "")
-            if name.startswith(_UNAVAILABLE):
-                raise PinfoldError(f"cannot use {self._path}: {error}") from None
-            raise StoreDamaged(f"the store is damaged: {self._path}: {error}") from None
+            raise self._named(error) from None
+
+    def _named(self, error: sqlite3.Error) -> PinfoldError:
+        if getattr(error, "sqlite_errorname", "").startswith(_UNAVAILABLE):
+            return ServiceUnavailable(f"cannot use {self._path}: {error}")
+        return StoreDamaged(f"the store is damaged: {self._path}: {error}")
 
 
 _UNAVAILABLE = tuple(f"SQLITE_{name}" for name in ("BUSY", "CANTOPEN", "FULL", "IOERR", "READONLY"))
+
+
+def _range(prefix: str) -> tuple[str, str]:
+    return prefix, prefix[:-1] + chr(ord(prefix[-1]) + 1)
 
 
 def _checksum(key: str, value: bytes) -> int:

@@ -19,7 +19,7 @@ class Backend(Protocol):
     caveat: str  # what the backend cannot promise
 
     def provision(self, index: int) -> None:
-        """Makes device `index` exist, blank."""
+        """Makes device `index` exist, blank, whatever it held before."""
 
     def connect(self, index: int, program: Program) -> Link:
         """A link to the device. A backend whose devices have firmware ignores `program`."""

@@ -4,7 +4,7 @@ import zlib
 from pathlib import Path
 from typing import Protocol
 
-from pinfold.common.files import erase, write_durably
+from pinfold.common.files import erase, replace_secret
 from pinfold.errors import StoreDamaged
 
 
@@ -12,7 +12,7 @@ class Vault(Protocol):
     def read(self, name: str) -> bytes | None: ...
 
     def write(self, name: str, value: bytes) -> None:
-        """Returns once the value is durable."""
+        """Returns once the value is durable, and the old one is erased."""
 
     def erase(self, name: str) -> None: ...
 
@@ -48,7 +48,7 @@ class FolderVault:
 
     def write(self, name: str, value: bytes) -> None:
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_durably(self._folder / name, [value, _checksum(value)])
+        replace_secret(self._folder / name, value + _checksum(value))
 
     def erase(self, name: str) -> None:
         if self._folder.exists():

@@ -1,23 +1,8 @@
 """How long a puncturable key lasts, and what rotating it does to throughput (section 9.1)."""
 
 from dataclasses import dataclass
-from math import exp
 
 from pinfold.errors import InputError
-
-
-def nominal_capacity(slots: int, slots_per_tag: int) -> float:
-    """Punctures until half as many deletions as slots have been made: the paper's M / 2k."""
-    return slots / (2 * slots_per_tag)
-
-
-def deleted_fraction(punctures: float, slots: int, slots_per_tag: int) -> float:
-    return 1 - exp(-slots_per_tag * punctures / slots)
-
-
-def false_positive_rate(deleted: float, slots_per_tag: int) -> float:
-    """The chance that a tag that was never punctured has lost all its slots."""
-    return deleted**slots_per_tag
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ first root key is erased, a subtree can be derived only from a key that the tree
 """
 
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 from pinfold.common.encoding import Bytes16, Record
 from pinfold.common.randomness import Random
@@ -32,10 +33,14 @@ def new_root(rng: Random) -> Key:
     return Key(rng(16), original=True)
 
 
-def path_nodes(depth: int, indices: Iterable[int]) -> list[int]:
+def path_nodes(depth: int, indices: Iterable[int]) -> tuple[int, ...]:
     """The nodes from the root to these items, leaves included, each parent before its children."""
-    leaves = [2**depth + index for index in indices]
-    return sorted({leaf >> up for leaf in leaves for up in range(depth + 1)})
+    return _above(depth, tuple(2**depth + index for index in indices))
+
+
+@lru_cache(maxsize=256)  # each party asks for the same paths several times
+def _above(depth: int, leaves: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(sorted({leaf >> up for leaf in leaves for up in range(depth + 1)}))
 
 
 def is_deleted(depth: int, index: int, blocks: Mapping[int, bytes]) -> bool:
@@ -68,17 +73,17 @@ class Paths:
         nodes = path_nodes(depth, indices)
         self._inner = [node for node in nodes if node < self._first_leaf]
         self._leaves = nodes[len(self._inner) :]
-        self._keys = {ROOT: root}
+        self._keys = keys = {ROOT: root}
         for node in self._inner:
-            key = self._keys[node]
+            key = keys[node]
             if derive and key.original:
                 flags, pair = 0b11, engine.hash("tree/children", key.secret, node.to_bytes(4))
             else:
                 block = blocks.get(node, b"")
                 pair = engine.open(key.secret, node, block[1:], block[:1])
                 flags = block[0]
-            self._keys[2 * node] = Key(pair[:16], original=bool(flags & 1))
-            self._keys[2 * node + 1] = Key(pair[16:], original=bool(flags & 2))
+            keys[2 * node] = Key(pair[:16], flags & 1 > 0)
+            keys[2 * node + 1] = Key(pair[16:], flags & 2 > 0)
 
     def leaf_key(self, index: int) -> bytes | None:
         """None once the item has been deleted."""
@@ -108,8 +113,9 @@ class Paths:
         """
         for leaf in self._leaves:
             self._keys[leaf] = _DROPPED
-        for node in self._inner:
-            self._keys[node] = Key(rng(16), original=False)
+        fresh = rng(16 * len(self._inner))
+        for at, node in enumerate(self._inner):
+            self._keys[node] = Key(fresh[16 * at : 16 * at + 16], False)
         return self._keys[ROOT], {node: self._inner_block(node) for node in self._inner}
 
     def _inner_block(self, node: int) -> bytes:

@@ -38,6 +38,16 @@ class Insertion(Record):
 ExtensionProof = tuple[Insertion, ...]
 
 
+class Lookup(Record):
+    """Where an identifier's path ends: in its entry, in another, or in nothing."""
+
+    siblings: InclusionProof
+    end: Entry | None
+
+    def value_of(self, identifier: bytes) -> bytes | None:
+        return self.end.value if self.end and self.end.identifier == identifier else None
+
+
 class Nodes(Protocol):
     """Where the trie's nodes are kept. A dict will do."""
 
@@ -62,6 +72,10 @@ class Dictionary:
         """ProveIncludes(L, id, val)."""
         siblings, found = self._descend(entry.identifier)
         return siblings if found == entry else None
+
+    def look_up(self, identifier: bytes) -> Lookup:
+        """Proves what the log holds under an identifier, even if that is nothing."""
+        return Lookup(*self._descend(identifier))
 
     def prove_extends(self, newer: "Dictionary") -> ExtensionProof | None:
         """ProveExtends(L, L'): replays the entries that L' adds, one at a time."""
@@ -142,6 +156,11 @@ class Dictionary:
 def does_include(engine: Engine, digest: bytes, entry: Entry, proof: InclusionProof) -> bool:
     """DoesInclude(d, id, val, proof)."""
     return _climb(engine, _leaf(engine, entry), entry.identifier, proof) == digest
+
+
+def lookup_holds(engine: Engine, digest: bytes, identifier: bytes, lookup: Lookup) -> bool:
+    end = _leaf(engine, lookup.end) if lookup.end else EMPTY
+    return _climb(engine, end, identifier, lookup.siblings) == digest
 
 
 def does_extend(engine: Engine, old: bytes, new: bytes, proof: ExtensionProof) -> bool:

@@ -7,8 +7,8 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from pinfold.common.names import unknown
 from pinfold.report.claims import Claim
-from pinfold.report.inputs import unknown
 
 Row = dict[str, str | float | None]
 """A flat record. Its `kind` is published, modelled or measured."""

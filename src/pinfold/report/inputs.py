@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import field, fields
-from difflib import get_close_matches
 from typing import Any
 
+from pinfold.common.names import unknown
 from pinfold.common.numbers import read_number
 from pinfold.errors import InputError
 
@@ -47,9 +47,3 @@ def build(kind: Any, settings: Mapping[str, object]) -> Any:
             )
         values[name] = convert(number)
     return kind(**values)
-
-
-def unknown(sort: str, name: str, known: list[str]) -> InputError:
-    close = get_close_matches(name.lower(), known, n=1)
-    hint = f"did you mean {close[0]}?" if close else f"try {', '.join(known)}"
-    return InputError(f"unknown {sort} {name!r:.60}; {hint}")

@@ -6,26 +6,38 @@ Secrets". Only the names below are public.
 
 from pinfold.safetypin.deployment import Deployment
 from pinfold.safetypin.errors import (
+    AttemptPending,
+    BackupExpired,
     BackupSpent,
     GuessesSpent,
-    KeysFull,
     RecoveryUnfinished,
+    RosterChurn,
     TooFewHsms,
     UnknownUser,
+    Unproven,
     WeakParameters,
     WrongPin,
 )
+from pinfold.safetypin.keepers import auditor_key
+from pinfold.safetypin.lab import attack
 from pinfold.safetypin.parameters import Parameters
+from pinfold.safetypin.remote import Remote
 
 __all__ = [
+    "AttemptPending",
+    "BackupExpired",
     "BackupSpent",
     "Deployment",
     "GuessesSpent",
-    "KeysFull",
     "Parameters",
     "RecoveryUnfinished",
+    "Remote",
+    "RosterChurn",
     "TooFewHsms",
     "UnknownUser",
+    "Unproven",
     "WeakParameters",
     "WrongPin",
+    "attack",
+    "auditor_key",
 ]

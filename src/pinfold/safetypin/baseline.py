@@ -49,7 +49,7 @@ class BaselineHsm:
 
     def __init__(self, engine: Engine, cluster_secret: int, guesses: int) -> None:
         self.meter = engine.meter
-        self._engine, self._secret, self._guesses = engine, cluster_secret, guesses
+        self._engine, self.secret, self._guesses = engine, cluster_secret, guesses
         self._attempts: Counter[bytes] = Counter()
 
     def __call__(self, data: bytes) -> bytes:
@@ -65,16 +65,16 @@ class BaselineHsm:
         engine, name = self._engine, request.ciphertext.point
         if self._attempts[name] >= self._guesses:
             return _Reply(None, None)
-        stored = elgamal.decrypt(engine, self._secret, _BACKUP, request.ciphertext)
+        pin_hash, key = open_backup(engine, self.secret, request.ciphertext)
         with self.meter.phase("channel"):
-            guess = elgamal.decrypt(engine, self._secret, _GUESS + name, request.guess)
+            guess = elgamal.decrypt(engine, self.secret, _GUESS + name, request.guess)
             if len(guess) != 48:
                 raise Malformed("the guess has the wrong size")
             self._attempts[name] += 1
             left = self._guesses - self._attempts[name]
-            if not hmac.compare_digest(guess[:32], stored[:32]):
+            if not hmac.compare_digest(guess[:32], pin_hash):
                 return _Reply(left, None)
-            return _Reply(left, engine.seal(guess[32:], 0, stored[32:]))
+            return _Reply(left, engine.seal(guess[32:], 0, key))
 
 
 def make_cluster(
@@ -90,6 +90,12 @@ def back_up(engine: Engine, cluster_key: bytes, pin: bytes, key: bytes, rng: Ran
     salt = rng(16)
     message = _pin_hash(engine, salt, pin) + key
     return Backup(salt, elgamal.encrypt(engine, cluster_key, _BACKUP, message, rng))
+
+
+def open_backup(engine: Engine, secret: int, ciphertext: elgamal.Ciphertext) -> tuple[bytes, bytes]:
+    """The PIN's hash and the recovery key. Raises Inauthentic."""
+    stored = elgamal.decrypt(engine, secret, _BACKUP, ciphertext)
+    return stored[:32], stored[32:]
 
 
 def recover(

@@ -1,46 +1,35 @@
 """A deployment in a folder: the client, the provider and the HSMs, wired together."""
 
 import warnings
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from os import PathLike
-from os.path import lexists, realpath
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
 from pinfold.common import randomness
-from pinfold.common.archive import Packer
 from pinfold.common.locking import exclusive
-from pinfold.common.pins import canonical_new_pin, canonical_pin
+from pinfold.common.numbers import counted
 from pinfold.engines import new_engine
-from pinfold.errors import InputError
-from pinfold.hardware.anchor import TrustAnchor
-from pinfold.hardware.blob_store import FolderBlobs
+from pinfold.errors import InputError, Refused
 from pinfold.hardware.block_store import SqliteStore
-from pinfold.hardware.link import Link
 from pinfold.hardware.registry import Backend, find_backend
 from pinfold.hardware.vault import FolderVault
-from pinfold.safetypin.ceremony import set_up
-from pinfold.safetypin.client.backup import back_up
+from pinfold.safetypin import ceremony
+from pinfold.safetypin.backups import Backups, StrPath, is_inside
 from pinfold.safetypin.client.client import Client
-from pinfold.safetypin.client.restore import restore
-from pinfold.safetypin.envelope import canonical_user
-from pinfold.safetypin.errors import WeakParameters
-from pinfold.safetypin.folder import Folder
-from pinfold.safetypin.hsm import Hsm
+from pinfold.safetypin.client.status import status
+from pinfold.safetypin.errors import RosterChurn, WeakParameters
+from pinfold.safetypin.folder import Folder, connector
+from pinfold.safetypin.keepers import load_secret, save_secret
 from pinfold.safetypin.parameters import Parameters
-from pinfold.safetypin.provider import Provider
-from pinfold.safetypin.results import (
-    BackupResult,
-    BackupState,
-    BackupStatus,
-    RecoveryResult,
-    Status,
-)
-
-StrPath = str | PathLike[str]
+from pinfold.safetypin.provider.desk import Desk
+from pinfold.safetypin.provider.embedded import Embedded
+from pinfold.safetypin.results import Status
+from pinfold.safetypin.series import canonical_user
+from pinfold.service import require_extra
+from pinfold.service.tokens import Tokens, new_token
 
 
-class Deployment:
+class Deployment(Backups):
     """Opens the deployment in `path`. There is nothing to close: each call stands alone.
 
     The client's secrets are kept in `client_dir`, by default `path`/client.
@@ -50,14 +39,10 @@ class Deployment:
         self, path: StrPath, *, client_dir: StrPath | None = None, engine: str = "fast"
     ) -> None:
         self._folder = Folder(Path(path).absolute())
-        self._client_dir = Path(client_dir or self._folder.client).absolute()
-        self._engine = engine
-        new_engine(engine)  # so that a wrong name is refused now
-        self._backend, self._roster = self._folder.load()
-        if _is_inside(self._client_dir, self._folder.provider):
+        self._backend, self._at_setup = self._folder.load()
+        super().__init__(Path(client_dir or self._folder.client), engine)
+        if is_inside(self._client_dir, self._folder.provider):
             raise InputError("the client's folder must lie outside the provider's storage")
-        if self._client_dir.exists() and not self._client_dir.is_dir():
-            raise InputError(f"{self._client_dir} is not a folder")
 
     @classmethod
     def create(
@@ -84,111 +69,136 @@ class Deployment:
             ):
                 for index in range(parameters.hsms):
                     devices.provision(index)
-                links = _connect(devices, parameters.hsms, engine)
-                roster = set_up(host, parameters, links, store, randomness.system)
+                links = connector(devices, engine)
+                roster, authority = ceremony.set_up(
+                    host, parameters, links, store, randomness.system
+                )
+            save_secret(folder.authority, "authority", authority)
             folder.complete(backend, roster)
         return cls(path, engine=engine)
 
     @property
     def parameters(self) -> Parameters:
-        return self._roster.parameters
-
-    def backup(
-        self, path: StrPath, *, user: str, pin: str, abandon_recovery: bool = False
-    ) -> BackupResult:
-        """Backs up a file or folder, in place of the user's last. On return it is durable."""
-        user, secret, packer = canonical_user(user), canonical_new_pin(pin), Packer(Path(path))
-        for own in (self._folder.root, self._client_dir):
-            if _is_inside(own, Path(path)) or _is_inside(Path(path), own):
-                raise InputError(f"cannot back up {path}: it overlaps the deployment's own {own}")
-        with self._running() as (_, provider):
-            guesses_left = back_up(
-                self._client(provider), user, secret, packer, abandon_recovery=abandon_recovery
-            )
-        return BackupResult(
-            user=user,
-            files=packer.files,
-            size=packer.size,
-            skipped=tuple(map(str, packer.skipped)),
-            guesses_left=guesses_left,
-        )
-
-    def recover(self, out: StrPath, *, user: str, pin: str) -> RecoveryResult:
-        """Restores the user's backup as `out`, which must not exist, and spends the backup.
-
-        After any interruption, the same call resumes without using another guess.
-        """
-        user, secret = canonical_user(user), canonical_pin(pin)
-        if _is_inside(Path(out), self._folder.provider):
-            raise InputError(f"cannot write {out}: it is inside the provider's storage")
-        if not lexists(out) and _is_inside(self._client_dir, Path(out)):
-            raise InputError(f"cannot write {out}: the client's own folder would be inside it")
-        with self._running() as (_, provider):
-            return restore(self._client(provider), user, secret, Path(out))
+        return self._at_setup.parameters
 
     def status(self, *, user: str | None = None) -> Status:
         """The fleet, the log, and every backup or just one user's."""
-        parameters = self.parameters
-        with self._running() as (devices, provider):
-            online, tip = provider.survey(), provider.log.tip()
-            users = provider.shelf.users() if user is None else [canonical_user(user)]
-            client = self._client(provider)
-            deleted = max(map(provider.trees.deleted_slots, range(parameters.hsms)))
-            return Status(
-                backend=self._backend,
-                caveat=devices.caveat,
-                hsms=parameters.hsms,
-                online=len(online),
-                quorum=parameters.quorum,
-                cluster=parameters.cluster,
-                threshold=parameters.threshold,
-                guesses=parameters.guesses,
-                slots=parameters.slots,
-                lazy=parameters.lazy,
-                key_generation=self._roster.key_generation,
-                key_fill=deleted / parameters.slots,
-                log_epoch=tip.epoch,
-                log_entries=tip.entries,
-                backups=tuple(_backup_status(provider, client, name) for name in users),
-            )
+        with self._running() as (_, desk):
+            desk.provider.resume()
+            return self._status(desk, None if user is None else canonical_user(user))
+
+    def rotate(self) -> Status:
+        """Gives every HSM a new key now, and erases its oldest. One that is away does so later."""
+        with self._running() as (_, desk):
+            desk.provider.rotate()
+            return self._status(desk)
+
+    def collect(self) -> Status:
+        """Collects the log's garbage, which gives every backup its guesses again."""
+        with self._running() as (_, desk):
+            desk.provider.collect()
+            return self._status(desk)
+
+    def join(self, count: int = 1, *, authority: StrPath | None = None) -> Status:
+        """Adds HSMs. `authority` is the folder with the key from setup, if that has been moved."""
+        return self._change_roster(authority, join=count)
+
+    def leave(
+        self, hsms: Iterable[int], *, authority: StrPath | None = None, force: bool = False
+    ) -> Status:
+        """Takes HSMs out of the fleet. Without `force`, it refuses to put a backup at risk."""
+        seats = list(hsms)
+        if any(type(seat) is not int for seat in seats):
+            raise InputError("an HSM is named by its number")
+        return self._change_roster(authority, leave=sorted(set(seats)), force=force)
+
+    def issue_token(self, *, user: str, replace: bool = False) -> str:
+        """A new token for the user's account on this deployment's service."""
+        name, token = canonical_user(user), new_token(randomness.system)
+        with closing(SqliteStore(self._folder.tokens, create=True)) as store:
+            if Tokens(store).has(name) and not replace:
+                raise InputError(f"{name!r} already has a token; --replace puts an end to it")
+            Tokens(store).assign(name, token)
+        return token
+
+    def serve(
+        self,
+        *,
+        host: str = "127.0.0.1",
+        port: int = 0,
+        epoch_seconds: float = 2,
+        max_backup_bytes: int = 10**11,
+        requests_per_minute: int = 600,
+        attempts_per_hour: int = 30,
+        invite_only: bool = False,
+        tls_certificate: StrPath | None = None,
+        tls_key: StrPath | None = None,
+    ) -> AbstractContextManager[str]:
+        """Serves the provider for the length of a `with` block, and gives its URL."""
+        require_extra()
+        from pinfold.safetypin.server import Settings, serving
+
+        settings = Settings(
+            epoch_seconds, max_backup_bytes, requests_per_minute, attempts_per_hour, invite_only
+        )
+        certificate, key = (
+            None if path is None else Path(path) for path in (tls_certificate, tls_key)
+        )
+        opened = self._folder.running(self._backend, self._at_setup, self._engine)
+        return serving(self._folder, opened, settings, (host, port), (certificate, key))
+
+    def _change_roster(
+        self,
+        authority: StrPath | None,
+        *,
+        join: int = 0,
+        leave: Iterable[int] = (),
+        force: bool = False,
+    ) -> Status:
+        secret, seats = (
+            load_secret(Path(authority or self._folder.authority), "authority"),
+            tuple(leave),
+        )
+        with self._running() as (devices, desk):
+            if seats and not force and (users := desk.provider.put_at_risk(seats)):
+                raise Refused(
+                    f"without these HSMs, {counted(len(users), 'backup')} would be at risk, such "
+                    f"as that of {users[0]!r}; take out fewer at a time, or use --force"
+                )
+            ceremony.change_roster(desk.provider, secret, devices.provision, join=join, leave=seats)
+            with warnings.catch_warnings(action="ignore", category=RosterChurn):
+                return self._status(desk)
 
     @contextmanager
-    def _running(self) -> Iterator[tuple[Backend, Provider]]:
+    def _running(self) -> Iterator[tuple[Backend, Desk]]:
         folder = self._folder
         with (
             exclusive(folder.lock),
-            closing(find_backend(self._backend)(folder.hsms)) as devices,
-            closing(SqliteStore(folder.database)) as store,
+            folder.running(self._backend, self._at_setup, self._engine) as parts,
         ):
-            links = _connect(devices, self.parameters.hsms, self._engine)
-            engine, blobs = new_engine(self._engine), FolderBlobs(folder.backups)
-            yield devices, Provider(engine, self._roster, links, store, blobs, randomness.system)
+            yield parts
 
-    def _client(self, provider: Provider) -> Client:
-        vault = FolderVault(self._client_dir)
-        return Client(new_engine(self._engine), self._roster, provider, vault, randomness.system)
+    @contextmanager
+    def _session(self, user: str | None, *, may_register: bool = False) -> Iterator[Client]:
+        with self._running() as (_, desk):
+            desk.provider.resume()
+            desk.provider.tend()  # with no server, there is no idle time to do it in
+            yield self._client(desk)
 
+    def _client(self, desk: Desk) -> Client:
+        engine, vault = new_engine(self._engine), FolderVault(self._client_dir)
+        client = Client(engine, self._at_setup, Embedded(desk), vault, randomness.system)
+        client.follow_roster()
+        return client
 
-def _connect(devices: Backend, count: int, engine: str) -> list[Link]:
-    def program(anchor: TrustAnchor) -> Link:
-        return Hsm(anchor, new_engine(engine), randomness.system)
+    def _status(self, desk: Desk, user: str | None = None) -> Status:
+        users = desk.provider.shelf.users() if user is None else [user]
+        return status(self._client(desk), dict(zip(users, desk.standings(users), strict=True)))
 
-    return [devices.connect(index, program) for index in range(count)]
+    def _own_folders(self) -> list[Path]:
+        return [self._folder.root, self._client_dir]
 
-
-def _backup_status(provider: Provider, client: Client, user: str) -> BackupStatus:
-    item = provider.shelf.find(user)
-    binding = item.envelope.binding
-    left = binding.guesses_left(len(provider.attempts(binding.series.account)))
-    state: BackupState = "stored" if left else "locked"
-    if provider.shelf.blobs.size(item.blob) != item.size:
-        state = "damaged"
-    elif any(attempt.opening.binding == binding for attempt in client.notes(user).attempts()):
-        state = "unfinished"
-    elif client.roster.parameters.is_spent_by(provider.trees.punctures(binding.series)):
-        state = "spent"
-    return BackupStatus(user=user, stored_size=item.size, guesses_left=left, state=state)
-
-
-def _is_inside(path: Path, folder: Path) -> bool:
-    return Path(realpath(path)).is_relative_to(realpath(folder))
+    def _check_output(self, out: Path) -> None:
+        if is_inside(out, self._folder.provider):
+            raise InputError(f"cannot write {out}: it is inside the provider's storage")
+        super()._check_output(out)

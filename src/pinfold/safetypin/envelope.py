@@ -2,56 +2,54 @@
 
 The outer layer is location-hiding encryption to the HSMs' long-term keys. Under it lies all that
 can be checked: a second secret, shared among the same HSMs by puncturable encryption. That
-second secret keys the data.
+second secret keys the payload.
 """
 
-import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from pinfold.common.encoding import Bytes16, Bytes32, Format, Record, Uint, pack
+from pinfold.common.encoding import Bytes4, Bytes16, Bytes32, Format, Record, Uint, pack
 from pinfold.common.randomness import Random
-from pinfold.engines.engine import Engine
-from pinfold.errors import InputError
+from pinfold.engines.engine import Engine, Inauthentic
 from pinfold.primitives import bloom_encryption, elgamal, location_hiding, shamir
 from pinfold.primitives.merkle_list import MerkleList
 from pinfold.safetypin.parameters import Parameters
-from pinfold.safetypin.roster import Roster, SlotKeys
+from pinfold.safetypin.roster import Roster
+from pinfold.safetypin.series import Role, Series
+from pinfold.safetypin.slots import SlotKeys
 
-MAX_USER_LENGTH = 256
-
-
-class Series(Record):
-    """One user's backups under one salt. They share K guesses and one puncture tag."""
-
-    account: Bytes32
-    salt: Bytes16
-    first_attempt: Uint  # a user's attempts are numbered for life; the K from here are for these
+NO_GENERATION = 2**32 - 1  # of a share for an HSM whose slot keys were not to be had
 
 
 class Binding(Record):
     """What an envelope is for. It enters every key, so changing it spoils them all."""
 
     deployment: Bytes16
-    key_generation: Uint
     series: Series
-    guesses: Uint
-    serial: Bytes16  # random, for each upload
-
-    @property
-    def attempts(self) -> range:
-        """The numbers of the attempts that may open the envelope."""
-        return range(self.series.first_attempt, self.series.first_attempt + self.guesses)
-
-    def guesses_left(self, attempts_made: int) -> int:
-        return len(range(max(attempts_made, self.attempts.start), self.attempts.stop))
+    rotations: Uint  # how many keys the fleet had rotated, which dates the envelope
+    serial: Bytes16  # random, for each envelope
 
 
 class Envelope(Record):
     binding: Binding
     outer: location_hiding.Ciphertext
+    payload: bytes
+
+
+class HeldKeys(Record):
+    """A series' slot keys on one HSM."""
+
+    since: Uint  # no envelope of the series is under an older generation than this
+    generation: Uint
+    public_keys: SlotKeys
+
+    @property
+    def is_usable(self) -> bool:
+        return set(self.public_keys) != {bloom_encryption.DELETED}
 
 
 class InnerShare(Record):
+    since: Bytes4
+    generation: Bytes4
     slot_keys: SlotKeys  # the HSM will answer under one of these
     ciphertext: bloom_encryption.Ciphertext
 
@@ -66,38 +64,24 @@ class Inner(Record):
 INNER = Format[Inner]("inner layer of the envelope", Inner)
 
 
-def canonical_user(name: str) -> str:
-    user = unicodedata.normalize("NFC", name).strip() if isinstance(name, str) else ""
-    if not 1 <= len(user) <= MAX_USER_LENGTH:
-        raise InputError(f"a user's name is text of 1 to {MAX_USER_LENGTH} characters")
-    if any(unicodedata.category(char) in ("Cc", "Cs") for char in user):
-        raise InputError("the user's name holds a control character or bytes that are not UTF-8")
-    return user
-
-
-def account_of(engine: Engine, roster: Roster, user: str) -> bytes:
-    return engine.hash("safetypin/account", roster.deployment, user.encode())
+def most_bytes(parameters: Parameters) -> int:
+    """More than any envelope takes."""
+    return 2**13 + parameters.cluster * (256 + 64 * parameters.slots_per_tag)
 
 
 def cluster_of(
-    engine: Engine, parameters: Parameters, series: Series, pin: bytes
+    engine: Engine, roster: Roster, series: Series, pin: bytes, hidden_salt: bytes = b""
 ) -> tuple[int, ...]:
-    salt = engine.hash("safetypin/pin-salt", pack(series))
-    stretched = engine.argon2id(
-        pin, salt, memory_kib=parameters.pin_memory_kib, passes=parameters.pin_passes
-    )
-    return location_hiding.choose_cluster(
-        engine, stretched, salt, parameters.hsms, parameters.cluster
-    )
-
-
-def slots_of(engine: Engine, parameters: Parameters, series: Series, hsm: int) -> tuple[int, ...]:
-    """The slots that a series uses on one HSM. They do not depend on the PIN.
-
-    They differ between HSMs, so that false positives strike a cluster's members independently.
-    """
-    tag = engine.hash("safetypin/tag", pack(series), hsm.to_bytes(4))
-    return bloom_encryption.slots_of(engine, tag, parameters.slots, parameters.slots_per_tag)
+    """A hidden salt's own cluster comes from a null PIN, so anyone can compute it."""
+    parameters, seats = roster.parameters, roster.serving(series.config)
+    salt, stretched = engine.hash("safetypin/pin-salt", pack(series), hidden_salt), b""
+    if series.role != Role.SALT:
+        with engine.meter.phase("pin"):
+            stretched = engine.argon2id(
+                pin, salt, memory_kib=parameters.pin_memory_kib, passes=parameters.pin_passes
+            )
+    drawn = location_hiding.choose_cluster(engine, stretched, salt, len(seats), parameters.cluster)
+    return tuple(seats[index] for index in drawn)
 
 
 def context_of(engine: Engine, binding: Binding) -> bytes:
@@ -109,32 +93,65 @@ def seal(
     roster: Roster,
     binding: Binding,
     cluster: Sequence[int],
-    slot_keys: Sequence[SlotKeys],
+    slot_keys: Mapping[int, HeldKeys],
+    payload: bytes,
     rng: Random,
-) -> tuple[Envelope, bytes]:
-    """A new envelope, and the data key in it. `slot_keys` are the cluster's, by position."""
-    threshold = roster.parameters.threshold
-    context = context_of(engine, binding)
+) -> Envelope:
+    """Draws both secrets and both polynomials afresh.
+
+    A stolen key would recognise a share that it found in two envelopes.
+    """
+    threshold, context = roster.parameters.threshold, context_of(engine, binding)
     secret = rng(shamir.SIZE)
+    deleted = (bloom_encryption.DELETED,) * roster.parameters.slots_per_tag
     with engine.meter.phase("puncturable"):
         inner = []
         for position, share in enumerate(shamir.split(secret, threshold, len(cluster), rng)):
-            keys, where = slot_keys[position], location_hiding.at_position(context, position)
+            held = slot_keys.get(cluster[position], HeldKeys(0, NO_GENERATION, deleted))
+            keys, where = held.public_keys, location_hiding.at_position(context, position)
             ciphertext = bloom_encryption.encrypt(engine, keys, where, share.value, rng)
-            inner.append(InnerShare(keys, ciphertext))
+            generation = held.generation if held.is_usable else NO_GENERATION
+            inner.append(
+                InnerShare(held.since.to_bytes(4), generation.to_bytes(4), keys, ciphertext)
+            )
     with engine.meter.phase("location_hiding"):
-        message = INNER.encode(Inner(tuple(inner), check_of(engine, secret)))
+        message = INNER.encode(Inner(tuple(inner), _check_of(engine, secret)))
         outer_keys = [roster.members[hsm].encryption_key for hsm in cluster]
         outer = location_hiding.encrypt(engine, outer_keys, threshold, context, message, rng)
-    return Envelope(binding, outer), data_key(engine, context, secret)
+    return Envelope(binding, outer, engine.seal(_key(engine, context, secret), 0, payload))
 
 
-def check_of(engine: Engine, secret: bytes) -> bytes:
+def open_outer(
+    engine: Engine, threshold: int, envelope: Envelope, shares: Mapping[int, bytes]
+) -> Inner:
+    """From the shares of round one, by position. Raises Inauthentic or Malformed."""
+    context = context_of(engine, envelope.binding)
+    sealed = envelope.outer.sealed
+    return INNER.decode(location_hiding.decrypt(engine, threshold, context, sealed, shares))
+
+
+def inner_secret(
+    engine: Engine, threshold: int, inner: Inner, shares: Mapping[int, bytes]
+) -> bytes:
+    """From the shares of round two. Raises Inauthentic."""
+    secret = location_hiding.combine(shares, threshold)
+    if _check_of(engine, secret) != inner.check:
+        raise Inauthentic("the shares give another secret")
+    return secret
+
+
+def open_payload(engine: Engine, envelope: Envelope, secret: bytes) -> bytes:
+    """Raises Inauthentic."""
+    key = _key(engine, context_of(engine, envelope.binding), secret)
+    return engine.open(key, 0, envelope.payload)
+
+
+def _check_of(engine: Engine, secret: bytes) -> bytes:
     return engine.hash("safetypin/check", secret)
 
 
-def data_key(engine: Engine, context: bytes, secret: bytes) -> bytes:
-    return engine.hash("safetypin/data-key", secret, context)
+def _key(engine: Engine, context: bytes, secret: bytes) -> bytes:
+    return engine.hash("safetypin/payload-key", secret, context)
 
 
 def share_leaf(engine: Engine, share: elgamal.Untagged) -> bytes:

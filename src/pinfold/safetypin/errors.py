@@ -10,9 +10,9 @@ class UnknownUser(InputError):
 class WrongPin(Refused):
     """The PIN does not open the backup."""
 
-    def __init__(self, message: str, guesses_left: int) -> None:
-        super().__init__(message, guesses_left)
-        self.guesses_left = guesses_left
+    def __init__(self, message: str, guesses_left: int, retry: bool = False) -> None:
+        super().__init__(message, guesses_left, retry)
+        self.guesses_left, self.retry = guesses_left, retry
 
     def __str__(self) -> str:
         return str(self.args[0])
@@ -21,22 +21,42 @@ class WrongPin(Refused):
 class GuessesSpent(Refused):
     """The log holds as many attempts at this backup as its policy allows."""
 
+    def __init__(self, message: str, retry: bool = False) -> None:
+        super().__init__(message)
+        self.retry = retry  # after the log is next collected
+
 
 class BackupSpent(Refused):
     """The backup has been recovered, and its HSMs have punctured their keys."""
 
 
+class BackupExpired(Refused):
+    """The backup was not renewed before its keys were rotated away, or its HSMs left."""
+
+
 class TooFewHsms(Refused):
-    """Not enough HSMs answered. The same call may succeed once more of them do."""
+    """Not enough HSMs answered."""
+
+    retry = True
 
 
-class KeysFull(Refused):
-    """So many slots are deleted that a new backup would be unlikely to come back."""
+class AttemptPending(Refused):
+    """The attempt waits for the log, or for an external auditor. Resuming it costs no guess."""
+
+    retry = True
 
 
 class RecoveryUnfinished(Refused):
     """A new backup would replace one that this client has spent, and has yet to restore."""
 
 
+class Unproven(Refused):
+    """The provider shows a roster or a log that the HSMs, or this client's pin, do not bear out."""
+
+
 class WeakParameters(UserWarning):
     """The parameters are usable, and weaker than the presets."""
+
+
+class RosterChurn(UserWarning):
+    """More HSMs have joined or left, since this client last looked, than may be stolen."""

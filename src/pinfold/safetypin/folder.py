@@ -2,13 +2,27 @@
 
 import hashlib
 import shutil
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from functools import cache
 from pathlib import Path
 
 import msgspec
 
+from pinfold.common import randomness
 from pinfold.common.encoding import check_version
 from pinfold.common.files import sync_folder, write_durably
+from pinfold.engines import new_engine
 from pinfold.errors import InputError, StoreDamaged
+from pinfold.hardware.anchor import TrustAnchor
+from pinfold.hardware.blob_store import FolderBlobs
+from pinfold.hardware.block_store import SqliteStore
+from pinfold.hardware.link import Link
+from pinfold.hardware.registry import Backend, find_backend
+from pinfold.safetypin.hsm import Hsm
+from pinfold.safetypin.hsm.state import Device
+from pinfold.safetypin.provider import Provider
+from pinfold.safetypin.provider.desk import Desk
 from pinfold.safetypin.roster import ROSTER, Roster
 
 FORMAT = 1
@@ -32,6 +46,9 @@ class Folder:
         self.provider = root / "provider"
         self.database = self.provider / "store.sqlite"
         self.backups = self.provider / "backups"
+        self.tokens = self.provider / "tokens.sqlite"
+        self.serving = self.provider / "serving.lock"
+        self.authority = root / "authority"
         self.client = root / "client"
         self._roster = root / "roster"
         self._manifest = root / "deployment.json"
@@ -51,7 +68,7 @@ class Folder:
         self.check_vacant()
         self._unfinished.touch()
         sync_folder(self.root)
-        for folder in (self.hsms, self.provider):
+        for folder in (self.hsms, self.provider, self.authority):
             if folder.exists():
                 shutil.rmtree(folder)
         for folder in (self.hsms, self.provider, self.backups):
@@ -67,6 +84,21 @@ class Folder:
         self._unfinished.unlink()
         sync_folder(self.root)
         sync_folder(self.root.parent)
+
+    @contextmanager
+    def running(
+        self, backend: str, at_setup: Roster, engine: str
+    ) -> Iterator[tuple[Backend, Desk]]:
+        """The HSMs and the provider. Hold the lock while using them."""
+        with (
+            closing(find_backend(backend)(self.hsms)) as devices,
+            closing(SqliteStore(self.database)) as store,
+        ):
+            links, blobs = connector(devices, engine), FolderBlobs(self.backups)
+            provider = Provider(
+                new_engine(engine), at_setup, links, store, blobs, randomness.system
+            )
+            yield devices, Desk(provider, backend, devices.caveat)
 
     def load(self) -> tuple[str, Roster]:
         """The backend's name, and the roster."""
@@ -87,3 +119,12 @@ class Folder:
         if hashlib.sha256(data).hexdigest() != manifest.roster_sha256:
             raise StoreDamaged(f"the store is damaged: {self._roster} is missing or altered")
         return manifest.backend, ROSTER.load(data)
+
+
+def connector(devices: Backend, engine: str) -> Callable[[int], Link]:
+    """Connects to each HSM when it is first wanted."""
+
+    def program(anchor: TrustAnchor) -> Link:
+        return Hsm(Device(anchor, new_engine(engine), randomness.system))
+
+    return cache(lambda seat: devices.connect(seat, program))

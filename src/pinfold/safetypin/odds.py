@@ -1,7 +1,7 @@
 """What a choice of parameters risks. docs/security.md derives each formula."""
 
 from collections.abc import Iterable
-from math import inf, lgamma, log, log2
+from math import exp, inf, lgamma, log, log2
 
 F_SECRET = 1 / 16  # the fraction of the fleet that may be stolen (section 3)
 F_LIVE = 1 / 64  # the fraction that may be down
@@ -55,18 +55,23 @@ def most_stolen_members(hsms: int, cluster: int, stolen: int, slack_bits: int = 
     )
 
 
+def nominal_capacity(slots: int, slots_per_tag: int) -> float:
+    """Punctures until half as many deletions as slots have been made: the paper's M / 2k."""
+    return slots / (2 * slots_per_tag)
+
+
+def deleted_fraction(punctures: float, slots: int, slots_per_tag: int) -> float:
+    return 1 - exp(-slots_per_tag * punctures / slots)
+
+
+def false_positive_rate(deleted: float, slots_per_tag: int) -> float:
+    """The chance that a tag that was never punctured has lost all its slots."""
+    return deleted**slots_per_tag
+
+
 def punctures_to_delete(fraction: float, slots: int, slots_per_tag: int) -> float:
     """Punctures until this fraction of slots is really gone. Some deletions hit a slot twice."""
     return -slots * log(1 - fraction) / slots_per_tag
-
-
-def recoveries_to_even_loss(
-    hsms: int, cluster: int, threshold: int, slots: int, slots_per_tag: int
-) -> float:
-    """About how many recoveries it takes to fill keys until half of all backups are lost."""
-    lost_shares = (cluster - threshold + 0.5) / cluster
-    deleted = lost_shares ** (1 / slots_per_tag)
-    return punctures_to_delete(deleted, slots, slots_per_tag) * hsms / cluster
 
 
 def log2_outage(cluster: int, threshold: int, down: float) -> float:

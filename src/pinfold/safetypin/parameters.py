@@ -1,7 +1,7 @@
 """The numbers that define a deployment, and the two presets."""
 
 from math import e
-from typing import Any
+from typing import Any, Literal
 
 from pinfold.common.encoding import Record
 from pinfold.errors import InputError
@@ -12,12 +12,17 @@ from pinfold.safetypin import odds
 MAX_HSMS = 100_000
 MAX_GUESSES = 100
 MAX_AUDIT_CHUNKS = 1024
+MAX_GENERATIONS = 4
+MAX_COLLECTIONS = 1000
 MAX_SLOTS = 2**28
 MAX_EAGER_SLOTS = 2**24  # over the whole fleet
 
 _COMMON = {
     "cluster": 40,
     "slots_per_tag": 5,
+    "generations": 2,
+    "collections": 0,
+    "opaque_ids": False,
     "audit_chunks": 128,
     "pin_memory_kib": 64 * 1024,  # with three passes, RFC 9106's choice for small machines
     "pin_passes": 3,
@@ -36,15 +41,18 @@ def default_threshold(cluster: int) -> int:
 class Parameters(Record):
     """Make one with `Parameters.preset`."""
 
-    hsms: int  # N
+    hsms: int  # N, at setup
     cluster: int  # n, the HSMs that hold a share of one backup
     threshold: int  # t, the shares that open it
-    guesses: int  # K
+    guesses: int  # K, between one garbage collection of the log and the next
+    collections: int  # how many of those the HSMs will agree to, ever
     slots: int  # M, the ElGamal keys in one HSM's puncturable key
     slots_per_tag: int  # k, the slots that one puncture deletes
+    generations: int  # the puncturable keys that an HSM keeps
     audit_chunks: int  # C, the chunks that each HSM audits of every N
     quorum: int  # the HSMs that must sign a log update
     lazy: bool  # whether slots are derived when first used, rather than at setup
+    opaque_ids: bool  # whether the log hides whose attempts it holds
     pin_memory_kib: int  # Argon2id's memory
     pin_passes: int  # and its passes over it
 
@@ -80,17 +88,18 @@ class Parameters(Record):
                 f"a threshold of t = {self.threshold} exceeds the cluster of n = {self.cluster}"
             )
         _check("guesses", self.guesses, 1, MAX_GUESSES)
+        _check("collections", self.collections, 0, MAX_COLLECTIONS)
+        _check("generations", self.generations, 1, MAX_GENERATIONS)
         _check("slots", self.slots, 2, MAX_SLOTS)
         if self.slots.bit_count() != 1:
             raise InputError(f"slots must be a power of two, not {self.slots}")
         _check("slots_per_tag", self.slots_per_tag, 1, min(self.slots, MAX_SLOTS_PER_TAG))
         _check("audit_chunks", self.audit_chunks, 1, MAX_AUDIT_CHUNKS)
-        # Two quorums must share an HSM that is not stolen, or the log could fork.
-        _check("quorum", self.quorum, (self.hsms + self.stolen) // 2 + 1, self.hsms)
+        _check("quorum", self.quorum, _least_quorum(self.hsms), self.hsms)
         _check("pin_memory_kib", self.pin_memory_kib, 32, 2**22)
         _check("pin_passes", self.pin_passes, 1, 100)
-        if not isinstance(self.lazy, bool):
-            raise InputError("lazy must be True or False")
+        if not isinstance(self.lazy, bool) or not isinstance(self.opaque_ids, bool):
+            raise InputError("lazy and opaque_ids must be True or False")
         if not self.lazy and self.hsms * self.slots > MAX_EAGER_SLOTS:
             raise InputError(
                 f"{self.hsms * self.slots:,} slots in all is over the limit of "
@@ -106,6 +115,30 @@ class Parameters(Record):
     def stolen(self) -> int:
         """The thefts that the deployment is meant to withstand."""
         return int(self.hsms * odds.F_SECRET)
+
+    @property
+    def guess_policy(self) -> Literal["total", "period"]:
+        """A log that is collected forgets, so guesses are in total only if it never is."""
+        return "period" if self.collections else "total"
+
+    @property
+    def capacity(self) -> float:
+        """The punctures after which a key is rotated."""
+        return odds.nominal_capacity(self.slots, self.slots_per_tag)
+
+    def quorum_of(self, hsms: int) -> int:
+        """The quorum once HSMs have joined or left. One that was chosen is kept in proportion."""
+        if self.quorum == odds.safe_quorum(self.hsms, self.audit_chunks):
+            return odds.safe_quorum(hsms, self.audit_chunks)
+        return max(-(-self.quorum * hsms // self.hsms), _least_quorum(hsms))
+
+    def tolerated(self, hsms: int) -> int:
+        """How many of a fleet a backup can do without, and still be nearly sure to come back."""
+        n, spare = self.cluster, self.cluster - self.threshold
+        count = max(spare // 2, hsms * spare // (4 * n))
+        while odds.log2_blind_theft(hsms, n, spare + 1, count) > -20:
+            count -= 1
+        return count
 
     def is_spent_by(self, punctures: int) -> bool:
         """Whether this many punctures in a cluster leave fewer than a threshold of shares."""
@@ -130,10 +163,21 @@ class Parameters(Record):
                 f"stealing {stolen} tests up to {covered:,} of a million PINs",
                 f"with 1 HSM in 64 down, a recovery fails with odds of 2^{outage:.0f}",
             ]
-        if self.slots < small["slots"] or self.slots_per_tag < small["slots_per_tag"]:
-            recoveries = odds.recoveries_to_even_loss(hsms, n, t, self.slots, self.slots_per_tag)
+        if self.slots < small["slots"]:
+            recoveries = self.capacity * self.generations * hsms / n
             reasons.append(
-                f"{recoveries:,.0f} recoveries give even odds of losing any other backup"
+                f"a backup that is not renewed outlasts {recoveries:,.0f} recoveries at most"
+            )
+        if self.generations == 1:
+            reasons.append("each rotation of a key destroys its share of every stored backup")
+        oldest = odds.deleted_fraction(
+            self.capacity * self.generations, self.slots, self.slots_per_tag
+        )
+        worn = odds.log2_outage(n, t, odds.false_positive_rate(oldest, self.slots_per_tag))
+        if self.generations > small["generations"] or self.slots_per_tag < small["slots_per_tag"]:
+            reasons.append(
+                f"a key is {oldest:.0%} deleted by the time that it is erased, and a backup on "
+                f"such keys is lost with odds of 2^{worn:.0f}"
             )
         speedup = (
             small["pin_memory_kib"] * small["pin_passes"] / self.pin_memory_kib / self.pin_passes
@@ -144,6 +188,11 @@ class Parameters(Record):
         if miss > -128:
             reasons.append(f"a forged log update passes the audit with odds of 2^{miss:.0f} a try")
         return f"weak parameters: {'; '.join(reasons)}" if reasons else None
+
+
+def _least_quorum(hsms: int) -> int:
+    """Two quorums must share an HSM that is not stolen, or the log could fork."""
+    return (hsms + int(hsms * odds.F_SECRET)) // 2 + 1
 
 
 def _check(name: str, value: object, least: int, most: int) -> None:

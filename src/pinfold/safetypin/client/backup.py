@@ -1,126 +1,202 @@
 """Making a backup (section 4.1). Nothing that the provider sees of it depends on the PIN."""
 
 from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
 
-from pinfold.primitives import ecdsa, merkle_list, stream_cipher
-from pinfold.primitives.bloom_encryption import DELETED
-from pinfold.safetypin import envelope
+from msgspec.structs import replace
+
+from pinfold.common.encoding import Bytes32, Format, Record, Uint, pack
+from pinfold.errors import InputError
+from pinfold.primitives import stream_cipher
 from pinfold.safetypin import provider_messages as m
-from pinfold.safetypin.client.client import SERIES, Client, Notes
-from pinfold.safetypin.client.history import check_history
-from pinfold.safetypin.envelope import Binding, Series
-from pinfold.safetypin.errors import KeysFull, RecoveryUnfinished, TooFewHsms
-from pinfold.safetypin.hsm_messages import SignedKeys
-from pinfold.safetypin.roster import SlotKeys, slot_leaf, slot_statement
+from pinfold.safetypin.attempt import commitment_of
+from pinfold.safetypin.client import sealing
+from pinfold.safetypin.client.client import User
+from pinfold.safetypin.client.history import History, read_history
+from pinfold.safetypin.client.notes import Chain, SeriesNote
+from pinfold.safetypin.envelope import cluster_of
+from pinfold.safetypin.errors import RecoveryUnfinished, UnknownUser
+from pinfold.safetypin.series import Policy, Role, Series, salt_series
 
 
-def back_up(
-    client: Client, user: str, pin: bytes, data: Iterable[bytes], *, abandon_recovery: bool = False
-) -> int:
-    """Returns the guesses that the backup allows, once the provider has stored it."""
-    engine, roster, parameters = client.engine, client.roster, client.roster.parameters
-    notes = client.notes(user)
-    if not abandon_recovery and _is_half_recovered(client, notes):
-        raise RecoveryUnfinished(
-            f"a recovery for {user!r} was interrupted; run it again to get that data back, or "
-            "give it up with --abandon-recovery"
+class Contents(Record):
+    """What a backup's envelope holds."""
+
+    keys: tuple[Bytes32, ...]  # of each part
+    earlier: Uint  # series of the same client, which recovering this one does not revoke
+
+
+CONTENTS = Format[Contents]("payload of a backup's envelope", Contents)
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """Changes to a user's policy. None keeps what this client last used."""
+
+    guesses: int | None = None
+    auditors: tuple[bytes, ...] | None = None
+    protect_salt: bool | None = None
+
+
+class Backing:
+    """One upload: `seal`, then `send`. Each one has an envelope and a data key of its own."""
+
+    def __init__(
+        self,
+        user: User,
+        pin: bytes,
+        policy: Policy,
+        *,
+        incremental: bool = False,
+        successor_of: bytes | None = None,
+    ) -> None:
+        """`successor_of` is the serial of a revoked backup, which this one replaces."""
+        self._user, self._client, self._notes = user, user.client, user.notes
+        self._policy, history = policy, read_history(user)
+        last = None if successor_of else user.notes.series.read()
+        self._note = self._choose_series(last, history, may_continue=True)
+        self.cluster, hint = self._pick_cluster(pin)
+        # Another PIN picks another cluster, which no recovery of this salt would puncture.
+        self.pin_changed = self._note.pin_hint not in (b"", hint)
+        if self.pin_changed:
+            self._note = self._choose_series(last, history, may_continue=False)
+            self.cluster, hint = self._pick_cluster(pin)
+        self._note = replace(self._note, pin_hint=hint)
+        self.guesses_left = history.guesses_left(self._note.series)
+        period, seen = last.seen if last else (history.period, history.made)
+        self.new_attempts = max(0, history.made - (seen if period == history.period else 0))
+        stored = None if successor_of else _stored(user)
+        self._replaces = stored.envelope.binding.serial if stored else successor_of
+        self.base = self._find_base() if incremental and stored and not stored.damage else None
+        self._keys = (*(self.base.keys if self.base else ()), self._client.rng(32))
+
+    def seal(self) -> m.Upload:
+        user, engine, roster, note = (
+            self._user,
+            self._client.engine,
+            self._client.roster,
+            self._note,
         )
-    history = client.ask(m.GetHistory(notes.account), m.History)
-    check_history(client, notes.account, history)
-    series = _choose_series(client, notes, len(history.attempts))
-    with engine.meter.phase("slot_keys"):
-        fleet_keys = _fetch_slot_keys(client, series)
-    with engine.meter.phase("pin"):
-        cluster = envelope.cluster_of(engine, parameters, series, pin)
-    _check_usable(client, fleet_keys, cluster)
-
-    serial = client.rng(16)
-    binding = Binding(roster.deployment, roster.key_generation, series, parameters.guesses, serial)
-    slot_keys = [fleet_keys.get(hsm, (DELETED,) * parameters.slots_per_tag) for hsm in cluster]
-    sealed, key = envelope.seal(engine, roster, binding, cluster, slot_keys, client.rng)
-    notes.write("series", SERIES, series)
-    with engine.meter.phase("data"):
-        client.ask(m.Upload(user, sealed), m.Stored, stream_cipher.encrypt(engine, key, data))
-    notes.erase_attempts()  # they were made at the backup that this one replaces
-    return binding.guesses_left(len(history.attempts))
-
-
-def _is_half_recovered(client: Client, notes: Notes) -> bool:
-    started = {attempt.opening.binding.series for attempt in notes.attempts()}
-    return any(client.ask(m.CountPunctures(series), m.Punctures).count for series in started)
-
-
-def _choose_series(client: Client, notes: Notes, attempts_made: int) -> Series:
-    """Keeps the last salt while it is usable (section 8).
-
-    A new upload then gives nobody more guesses, and one recovery revokes the older uploads too.
-    The salt comes from the client's own notes, as a provider could offer one that suits it.
-    """
-    last = notes.read("series", SERIES)
-    if (
-        last
-        and 0 <= attempts_made - last.first_attempt < client.roster.parameters.guesses
-        and not client.ask(m.CountPunctures(last), m.Punctures).count
-    ):
-        return last
-    return Series(notes.account, client.rng(16), attempts_made)
-
-
-def _fetch_slot_keys(client: Client, series: Series) -> dict[int, SlotKeys]:
-    """This series' slot keys on every HSM, less any that cannot be trusted.
-
-    All are checked, and none is singled out by an error: failing on a bad key only when it is in
-    the cluster would let the provider test who is in it.
-    """
-    offered = client.ask(m.GetSlotKeys(series), m.FleetKeys).by_hsm
-    return {
-        hsm: offer.public_keys
-        for hsm, offer in enumerate(offered[: client.roster.parameters.hsms])
-        if offer and _are_real(client, series, hsm, offer)
-    }
-
-
-def _are_real(client: Client, series: Series, hsm: int, offer: m.ProvenKeys | SignedKeys) -> bool:
-    engine, parameters = client.engine, client.roster.parameters
-    member, keys = client.roster.members[hsm], offer.public_keys
-    slots = envelope.slots_of(engine, parameters, series, hsm)
-    if len(keys) != len(slots):
-        return False
-    if isinstance(offer, SignedKeys):
-        statement = slot_statement(engine, slots, keys)
-        return parameters.lazy and ecdsa.verify(
-            engine, member.signing_key, statement, offer.signature
+        payload = CONTENTS.encode(Contents(self._keys, note.earlier))
+        sealed, keys = sealing.seal(user, note.series, self.cluster, payload, note.keys)
+        salt_envelope, salt_keys = None, note.salt_keys
+        if note.hidden_salt:
+            series = salt_series(engine, note.series)
+            holders = cluster_of(engine, roster, series, b"")
+            salt_envelope, salt_keys = sealing.seal(
+                user, series, holders, note.hidden_salt, note.salt_keys
+            )
+        self._notes.series.write(replace(note, keys=keys, salt_keys=salt_keys))
+        extends = self.base is not None
+        return m.Upload(
+            user.name, sealed, salt_envelope, self._replaces, extends, self.guesses_left
         )
-    if member.slot_root is None or len(offer.proofs) != len(slots):
-        return False
-    return all(
-        merkle_list.verify(
-            engine, member.slot_root, parameters.slots, slot, slot_leaf(engine, key), proof
+
+    def send(self, upload: m.Upload, data: Iterable[bytes]) -> None:
+        """Returns once the provider has stored the backup."""
+        engine = self._client.engine
+        with engine.meter.phase("data"):
+            self._client.ask(
+                upload, m.Acknowledged, stream_cipher.encrypt(engine, self._keys[-1], data)
+            )
+        remember_policy(self._user, self._policy)
+        self._notes.chain.erase()
+        self._notes.end_progress()  # it was of the backup that this one replaces
+
+    def remember(self, upload: m.Upload, manifest: bytes) -> None:
+        """Keeps the data keys, as the paper's phone does, so that the next upload can be small."""
+        binding = upload.envelope.binding
+        self._notes.chain.write(Chain(binding.series, binding.serial, self._keys, manifest))
+
+    def _pick_cluster(self, pin: bytes) -> tuple[tuple[int, ...], bytes]:
+        """Also returns the hint."""
+        engine, note = self._client.engine, self._note
+        cluster = cluster_of(engine, self._client.roster, note.series, pin, note.hidden_salt)
+        return cluster, engine.hash("safetypin/pin-hint", pack(cluster))[:1]
+
+    def _choose_series(
+        self, last: SeriesNote | None, history: History, *, may_continue: bool
+    ) -> SeriesNote:
+        """Keeps the last salt while it is usable (section 8).
+
+        A new upload then gives nobody more guesses, and one recovery revokes the older uploads too.
+        The salt comes from the client's own notes, as a provider could offer one that suits it.
+        """
+        user, roster, policy = self._user, self._client.roster, self._policy
+        fetches = read_history(user, m.Lane.SALT_FETCHES) if policy.protect_salt else None
+        first, seen = history.made, (history.period, history.made)
+        # No HSM punctures without a logged attempt, whatever the provider says.
+        tried = last and (history.period, history.made) > last.series.start
+        punctures = user.punctures(last.series) if last and tried else m.Punctures(0, ())
+        if last and history.guesses_left(last.series) and not punctures.count:
+            series, seats = last.series, roster.serving(last.series.config)
+            start = series.attempts(history.period).start
+            departed = len(set(seats) - set(roster.serving()))
+            if start <= first < start + policy.guesses:
+                if (
+                    may_continue
+                    and series.policy == policy
+                    and not punctures.commitments
+                    and departed <= roster.parameters.tolerated(len(seats)) // 2
+                    and (
+                        not fetches
+                        or fetches.guesses_left(salt_series(self._client.engine, series))
+                    )
+                ):
+                    return replace(last, seen=seen)
+                first = start  # a new salt, with the guesses that the old one has left
+        series = Series(
+            account=user.account,
+            salt=self._client.rng(16),
+            role=Role.BACKUP,
+            policy=policy,
+            config=roster.config.epoch,
+            period=history.period,
+            first_attempt=first,
+            first_fetch=fetches.made if fetches else 0,
         )
-        for slot, key, proof in zip(slots, keys, offer.proofs, strict=True)
-        if key != DELETED
-    )
+        return SeriesNote(
+            series, self._client.rng(32) if fetches else b"", seen, last.earlier + 1 if last else 0
+        )
+
+    def _find_base(self) -> Chain | None:
+        """Old data never moves to a new series, whose guesses would be new guesses at it."""
+        chain = self._notes.chain.read()
+        if chain and (chain.series, chain.serial) == (self._note.series, self._replaces):
+            return chain if len(chain.keys) < m.MAX_PARTS else None
+        return None
 
 
-def _check_usable(
-    client: Client, fleet_keys: dict[int, SlotKeys], cluster: tuple[int, ...]
-) -> None:
-    """Refuses to make a backup that is unlikely to come back."""
-    parameters = client.roster.parameters
-    spare = parameters.cluster - parameters.threshold
-    missing = set(range(parameters.hsms)) - fleet_keys.keys()
-    full = {hsm for hsm, keys in fleet_keys.items() if set(keys) == {DELETED}}
-    useless = missing | full
-    # Judged over the whole fleet, so that the verdict says next to nothing about the cluster.
-    tolerated = max(spare // 2, parameters.hsms * spare // (4 * parameters.cluster))
-    if len(useless) <= tolerated and len(useless.intersection(cluster)) <= spare:
-        return
-    if len(full) > len(missing):
-        raise KeysFull(
-            f"the keys are full: {len(full)} of {parameters.hsms} HSMs have no slot left for this "
-            "backup; set up a new deployment"
-        )
-    raise TooFewHsms(
-        f"too few live HSMs: {len(useless)} of {parameters.hsms} offer no usable key; "
-        "no backup was made"
-    )
+def _stored(user: User) -> m.Backup | None:
+    with suppress(UnknownUser):
+        return user.client.ask(m.FindBackup(user.name), m.Backup)
+    return None
+
+
+def policy_for(user: User, wishes: Wishes) -> Policy:
+    most = user.client.roster.parameters.guesses
+    changes = {name: value for name, value in vars(wishes).items() if value is not None}
+    policy = replace(user.notes.policy.read() or Policy(most), **changes)
+    if type(policy.guesses) is not int or not 1 <= policy.guesses <= most:
+        raise InputError(f"guesses must be a whole number from 1 to this deployment's {most}")
+    return policy
+
+
+def remember_policy(user: User, policy: Policy) -> None:
+    """So that a later backup does not drop an auditor or a hidden salt by saying nothing."""
+    if policy == Policy(user.client.roster.parameters.guesses):
+        user.notes.policy.erase()
+    elif policy != user.notes.policy.read():
+        user.notes.policy.write(policy)
+
+
+def check_nothing_is_half_recovered(user: User) -> None:
+    for kept in user.notes.progress.attempts:
+        opening = kept.attempt.opening
+        answered = user.punctures(opening.binding.series).commitments
+        if commitment_of(user.client.engine, opening) in answered:
+            raise RecoveryUnfinished(
+                f"a recovery, change of PIN or deletion for {user.name!r} was interrupted; run it "
+                "again to finish it, or give it up with --abandon-recovery"
+            )

@@ -1,216 +1,198 @@
-"""Recovering a backup (section 4.2): log an attempt, then two rounds with the cluster."""
+"""Recovering a backup (section 4.2): log an attempt, ask the cluster twice, and revoke."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from functools import partial
 
 from pinfold.common.encoding import Malformed
 from pinfold.common.numbers import counted
 from pinfold.engines.engine import Inauthentic
-from pinfold.errors import Refused, StoreDamaged
-from pinfold.primitives import channel, elgamal, location_hiding, shamir, stream_cipher
-from pinfold.safetypin import envelope
+from pinfold.errors import StoreDamaged
+from pinfold.primitives import stream_cipher
 from pinfold.safetypin import provider_messages as m
-from pinfold.safetypin.attempt import Claim, Opening, entry_of, reply_context
-from pinfold.safetypin.client.client import Client, OpenAttempt
-from pinfold.safetypin.client.history import check_history
-from pinfold.safetypin.envelope import Inner
-from pinfold.safetypin.errors import BackupSpent, GuessesSpent, TooFewHsms, WrongPin
-from pinfold.safetypin.hsm_messages import Answer, Reason, Refusal
-
-
-@dataclass(frozen=True)
-class Unlocked:
-    key: bytes = field(repr=False)
-    punctured: int  # the HSMs that are known to have punctured
+from pinfold.safetypin.client.attempts import Target
+from pinfold.safetypin.client.backup import CONTENTS, remember_policy
+from pinfold.safetypin.client.client import User
+from pinfold.safetypin.client.escrow import adopt, seal_escrow, way_in
+from pinfold.safetypin.client.hidden_salt import HiddenSalt
+from pinfold.safetypin.client.notes import Revocation
+from pinfold.safetypin.client.rounds import EXPIRED, Rounds, WrongCluster
+from pinfold.safetypin.envelope import Envelope, cluster_of
+from pinfold.safetypin.errors import BackupExpired, BackupSpent, GuessesSpent, WrongPin
+from pinfold.safetypin.series import Role, Series, salt_series
 
 
 class Recovery:
     """One user's recovery. Starting another after any interruption resumes it at no cost."""
 
-    def __init__(self, client: Client, user: str) -> None:
-        self._client, self._engine, self._user = client, client.engine, user
-        self._parameters = client.roster.parameters
-        self._notes = client.notes(user)
-        self.backup = client.ask(m.FindBackup(user), m.Backup)
-        self._binding, self._outer = self.backup.envelope.binding, self.backup.envelope.outer
-        if (
-            self._binding.series.account != self._notes.account
-            or self._binding.guesses > self._parameters.guesses
-            or len(self._outer.shares) != self._parameters.cluster
-        ):
-            raise StoreDamaged(f"the store is damaged: what it holds for {user!r} is not theirs")
-        self._context = envelope.context_of(self._engine, self._binding)
-        self._tree = envelope.ciphertext_tree(self._engine, self._outer)
+    def __init__(self, user: User, pin: bytes, *, escrow: bool = False) -> None:
+        self._user, self._client, self._engine = user, user.client, user.client.engine
+        self._pin, self._escrow = pin, escrow
+        self.backup = self._client.ask(m.FindBackup(user.name), m.Backup)
+        self.serial, self.series = (
+            self.backup.envelope.binding.serial,
+            self.backup.envelope.binding.series,
+        )
+        self._check_theirs()
+        self._earlier = 0
+        self._salt: HiddenSalt | None = None
+        self._clusters: dict[Series, tuple[int, ...]] = {}
 
-    def unlock(self, pin: bytes) -> Unlocked:
-        with self._engine.meter.phase("pin"):
-            cluster = envelope.cluster_of(self._engine, self._parameters, self._binding.series, pin)
-        attempt = self.attempt_for(cluster)
-        claims = self.log(attempt)
-        return self.round_two(attempt, claims, self.round_one(attempt, claims))
+    def prove_pin(self) -> Rounds:
+        """Logs an attempt, or takes over a dead device's, and runs round one. Raises WrongPin."""
+        user, backup = self._user, Target(self._user, self.serial, self.backup.envelope)
+        way = way_in(user, backup, self.backup.escrows)
+        if not way and not backup.own():
+            backup.check_open_to_guesses()
+            if self.backup.expired:
+                raise BackupExpired(EXPIRED)
+        if self.backup.salt_envelope and not self._salt:
+            self._salt = HiddenSalt(user, self.serial, self.backup.salt_envelope)
+        while way:
+            target, escrow = way.pop()
+            payload, saved_at = self._round_one(target).round_two(), way[-1][0] if way else backup
+            adopt(user, payload, saved_at, self._cluster(saved_at.series), escrow)
+        return self._round_one(backup)
 
-    def data(self, unlocked: Unlocked) -> Iterator[bytes]:
-        request = m.REQUEST.encode(m.Download(self._user, self._binding.serial))
-        chunks = self._client.provider.download(request)
+    def unlock(self) -> tuple[Rounds, tuple[bytes, ...]]:
+        """Spends the backup. Returns the keys of its parts."""
+        if self.backup.damage:
+            raise StoreDamaged(self.backup.damage)
+        rounds = self.prove_pin()
         try:
-            yield from stream_cipher.decrypt(self._engine, unlocked.key, chunks)
+            contents = CONTENTS.decode(rounds.round_two())
+        except Malformed as error:
+            raise StoreDamaged(f"the store is damaged: {error}") from None
+        self._earlier = contents.earlier
+        return rounds, contents.keys
+
+    def data(self, keys: tuple[bytes, ...]) -> Iterator[bytes]:
+        return read_data(self._user, self.serial, keys)
+
+    def revoke(self, rounds: Rounds) -> Revocation:
+        """Destroys the rest of the backup's keys, then those to its reply keys, then its salt."""
+        closed = [rounds.revoke(), *map(self._close, self._escrows_to_close())]
+        risk: str | None = "the provider saw which HSMs were asked, and can search for the PIN"
+        if self._salt:
+            risk = self._salt.destroy(self.series)
+        note = self._user.notes.series.read()
+        known = 0
+        if note and not self._user.notes.progress.successor:  # or else the note is of the next
+            known = max(note.earlier, note.series != self.series)
+        return Revocation(rounds.punctured, all(closed), max(self._earlier, known), risk)
+
+    def forget(self) -> None:
+        """Erases the reply keys. Call it once the data is safe, since nothing can open it again."""
+        notes = self._user.notes
+        remember_policy(self._user, self._user.at_least(self.series.policy))
+        notes.series.erase()
+        notes.chain.erase()
+        notes.end_progress()
+
+    def _round_one(self, target: Target) -> Rounds:
+        user, salt = self._user, self._hidden_salt
+        escrower = (
+            partial(seal_escrow, user, pin=self._pin, hidden_salt=salt) if self._escrow else None
+        )
+        kept = target.attempt(self._cluster(target.series), salt, escrower)
+        rounds = Rounds(user, target.envelope, kept)
+        try:
+            rounds.round_one()
+        except WrongCluster as failure:
+            message = f"wrong PIN: {counted(target.guesses_left, 'guess', 'guesses')} left"
+            if not failure.certain:
+                message += f" (only {failure.answered} HSMs answered; retrying this PIN is free)"
+            elif not target.is_answered(kept):  # or else its reply key may be the only way in
+                if kept.escrow:
+                    self._client.ask(
+                        m.DropEscrow(user.name, target.commitment(kept)), m.Acknowledged
+                    )
+                user.notes.drop(kept)
+            raise WrongPin(message, target.guesses_left, retry=not failure.certain) from None
+        return rounds
+
+    def _escrows_to_close(self) -> list[Envelope]:
+        """Those whose reply keys have had answers. The oldest run out of attempts first."""
+        found: list[Envelope] = []
+        for kept in self._user.notes.progress.attempts:
+            opening = kept.attempt.opening
+            if (
+                kept.escrow
+                and kept.logged
+                and opening.cluster == self._cluster(opening.binding.series)
+            ):
+                found.append(kept.escrow)
+        if self.backup.escrows:
+            targets = (self.backup.envelope, *(escrow.envelope for escrow in self.backup.escrows))
+            answered = {
+                c for t in targets for c in self._user.punctures(t.binding.series).commitments
+            }
+            found += [e.envelope for e in self.backup.escrows if e.commitment in answered]
+        return sorted(dict.fromkeys(found), key=lambda sealed: sealed.binding.series.start)
+
+    def _close(self, sealed: Envelope) -> bool:
+        """Punctures an escrow. Unless this client has opened it, no share of it is released."""
+        target = Target(self._user, self.serial, sealed)
+        try:
+            kept = target.attempt(self._cluster(target.series), self._hidden_salt)
+        except (BackupSpent, GuessesSpent, WrongPin):
+            return False  # someone else has been at it
+        rounds = Rounds(self._user, sealed, kept)
+        if target.is_answered(kept):
+            with suppress(WrongCluster):
+                rounds.round_one()  # for the slot keys that its answers are under
+        return rounds.revoke()
+
+    @property
+    def _hidden_salt(self) -> bytes:
+        return self._salt.value if self._salt else b""
+
+    def _cluster(self, series: Series) -> tuple[int, ...]:
+        if series not in self._clusters:
+            roster = self._client.roster
+            self._clusters[series] = cluster_of(
+                self._engine, roster, series, self._pin, self._hidden_salt
+            )
+        return self._clusters[series]
+
+    def _check_theirs(self) -> None:
+        """Every envelope that the PIN is tried on must spend one of this user's numbers."""
+        client, backup, series = self._client, self.backup, self.series
+        expected = [
+            (backup.envelope, Role.BACKUP),
+            *((e.envelope, Role.ESCROW) for e in backup.escrows),
+        ]
+        if max(sealed.binding.series.config for sealed, _ in expected) > client.roster.config.epoch:
+            client.follow_roster()
+        roster, salt = client.roster, backup.salt_envelope
+        wanted = salt_series(self._engine, series) if series.policy.protect_salt else None
+        if (
+            wanted != (salt and salt.binding.series)
+            or (salt and len(salt.outer.shares) != roster.parameters.cluster)
+            or any(
+                (sealed.binding.series.account, sealed.binding.series.role)
+                != (self._user.account, role)
+                or sealed.binding.series.config > roster.config.epoch
+                or sealed.binding.series.policy.guesses > roster.parameters.guesses
+                or len(sealed.outer.shares) != roster.parameters.cluster
+                for sealed, role in expected
+            )
+        ):
+            raise StoreDamaged(
+                f"the store is damaged: what it holds for {self._user.name!r} is not theirs"
+            )
+
+
+def read_data(user: User, serial: bytes, keys: tuple[bytes, ...]) -> Iterator[bytes]:
+    """The parts of a backup, one after another."""
+    for part, key in enumerate(keys):
+        chunks = user.client.provider.download(
+            m.REQUEST.encode(m.Download(user.name, serial, part))
+        )
+        try:
+            yield from stream_cipher.decrypt(user.client.engine, key, chunks)
         except Inauthentic:
             raise StoreDamaged(
-                f"the store is damaged: the data of {self._user!r} fails its check; put back a "
-                "good copy, and this recovery resumes without a new guess"
+                f"the store is damaged: the data of {user.name!r} fails its check; put back a "
+                "good copy, and this resumes without a new guess"
             ) from None
-
-    def attempt_for(self, cluster: tuple[int, ...]) -> OpenAttempt:
-        """The unfinished attempt at this cluster, or else a new one, safely noted down."""
-        unfinished = list(filter(self._is_resumable, self._notes.attempts()))
-        for attempt in unfinished:
-            if attempt.opening.cluster == cluster:
-                return attempt
-        number = len(self.backup.commitments)
-        self._check_worth_a_guess(any(a.opening.number < number for a in unfinished))
-        secret, reply_key = elgamal.keygen(self._engine, self._client.rng)
-        nonce = self._client.rng(16)
-        opening = Opening(self._binding, number, self._tree.root, cluster, reply_key, nonce)
-        attempt = OpenAttempt(opening, secret.to_bytes(32))
-        self._notes.keep_attempt(attempt)
-        return attempt
-
-    def log(self, attempt: OpenAttempt) -> m.Claims:
-        """Spends the guess, unless it is already logged. Returns a claim for each position."""
-        opening = attempt.opening
-        commitment = entry_of(self._engine, opening).value
-        history = self._client.ask(m.LogAttempt(self._user, opening.number, commitment), m.History)
-        check_history(self._client, self._notes.account, history)
-        logged = history.attempts[opening.number : opening.number + 1]
-        if not logged or logged[0].commitment != commitment:
-            raise Refused("the provider has not logged this attempt; no HSM was asked")
-        proof = logged[0].proof
-        return tuple(
-            Claim(opening, proof, position, share, self._tree.prove(position))
-            for position, share in enumerate(self._outer.shares)
-        )
-
-    def round_one(self, attempt: OpenAttempt, claims: m.Claims) -> Inner:
-        """Opens the outer layer. This is where a wrong PIN shows, to the client alone."""
-        members, cluster = self._client.roster.members, attempt.opening.cluster
-        shares = self._gather(
-            attempt,
-            m.RoundOne(claims),
-            lambda position, _: members[cluster[position]].encryption_key,
-        )
-        threshold, sealed = self._parameters.threshold, self._outer.sealed
-        try:
-            opened = location_hiding.decrypt(self._engine, threshold, self._context, sealed, shares)
-            inner = envelope.INNER.decode(opened)
-        except (Inauthentic, Malformed):
-            raise self._wrong_pin(attempt, answered=len(shares)) from None
-        if len(inner.shares) != len(cluster):
-            raise StoreDamaged("the store is damaged: the backup's envelope is incomplete")
-        return inner
-
-    def round_two(self, attempt: OpenAttempt, claims: m.Claims, inner: Inner) -> Unlocked:
-        """Asks the whole cluster: t answers open the backup, but revoking it takes more."""
-
-        def slot_key(position: int, answer: Answer) -> bytes:
-            keys = inner.shares[position].slot_keys
-            return keys[answer.slot] if answer.slot is not None and answer.slot < len(keys) else b""
-
-        request = m.RoundTwo(claims, tuple(share.ciphertext for share in inner.shares))
-        shares = self._gather(attempt, request, slot_key)
-        try:
-            secret = location_hiding.combine(shares, self._parameters.threshold)
-        except Inauthentic:
-            secret = b""
-        if envelope.check_of(self._engine, secret) != inner.check:
-            raise TooFewHsms(
-                f"too many HSMs gave wrong shares to be corrected among {len(shares)} answers"
-            )
-        return Unlocked(envelope.data_key(self._engine, self._context, secret), len(shares))
-
-    def _gather(
-        self,
-        attempt: OpenAttempt,
-        request: m.RoundOne | m.RoundTwo,
-        sender_key: Callable[[int, Answer], bytes],
-    ) -> dict[int, bytes]:
-        """A threshold or more of authentic shares, by position."""
-        engine, secret = self._engine, int.from_bytes(attempt.reply_secret)
-        entry = entry_of(engine, attempt.opening)
-        round_number = 1 if isinstance(request, m.RoundOne) else 2
-        replies = self._client.ask(request, m.Answers).by_claim[: len(request.claims)]
-        shares = {}
-        for position, reply in enumerate(replies):
-            if isinstance(reply, Answer):
-                context = reply_context(entry, position, round_number)
-                with suppress(Inauthentic), engine.meter.phase("channel"):
-                    sender = sender_key(position, reply)
-                    share = channel.receive(engine, secret, sender, context, reply.sealed)
-                    if len(share) == shamir.SIZE:
-                        shares[position] = share
-        if len(shares) < self._parameters.threshold:
-            refusals = Counter(reply.reason for reply in replies if isinstance(reply, Refusal))
-            raise self._shortfall(len(shares), refusals)
-        return shares
-
-    def _is_resumable(self, attempt: OpenAttempt) -> bool:
-        opening, logged = attempt.opening, self.backup.commitments
-        if (opening.binding, opening.ciphertext_root) != (self._binding, self._tree.root):
-            return False
-        if opening.number < len(logged):
-            return logged[opening.number] == entry_of(self._engine, opening).value
-        return opening.number == len(logged)
-
-    def _check_worth_a_guess(self, unfinished: bool) -> None:
-        """Knows nothing of the cluster: the provider would see, unlogged, which way it decides."""
-        left = self._binding.guesses_left(len(self.backup.commitments))
-        if self.backup.punctures and unfinished:
-            raise WrongPin(
-                "wrong PIN: an interrupted recovery resumes only with the PIN that began it; "
-                f"this cost no guess, {counted(left, 'guess', 'guesses')} left",
-                left,
-            )
-        if self._parameters.is_spent_by(self.backup.punctures):
-            raise BackupSpent(_SPENT)
-        if not left:
-            hint = "; an unfinished attempt can resume with its own PIN" if unfinished else ""
-            raise GuessesSpent(f"no guesses left: all {self._binding.guesses} are spent{hint}")
-
-    def _wrong_pin(self, attempt: OpenAttempt, answered: int) -> WrongPin:
-        made = max(attempt.opening.number + 1, len(self.backup.commitments))
-        left = self._binding.guesses_left(made)
-        message = f"wrong PIN: {counted(left, 'guess', 'guesses')} left"
-        if answered < self._parameters.cluster:  # the missing answers might outvote wrong ones
-            message += f" (only {answered} HSMs answered; retrying this PIN is free)"
-        elif not self.backup.punctures:  # otherwise its reply key may be all that opens the backup
-            self._notes.erase_attempt(attempt.opening.number)
-        return WrongPin(message, left)
-
-    def _shortfall(self, answered: int, refusals: Counter[Reason]) -> Refused:
-        n, t = self._parameters.cluster, self._parameters.threshold
-        spare = n - t
-        if refusals[Reason.PUNCTURED] > spare:
-            return BackupSpent(f"{_SPENT}, or else the HSMs' keys have filled up")
-        if refusals[Reason.BAD_TREE] > spare:
-            return StoreDamaged(
-                "the store is damaged, or it or the HSMs were rolled back: "
-                f"{refusals[Reason.BAD_TREE]} HSMs reject their key trees; put back the latest "
-                "copy, and this recovery resumes"
-            )
-        said = ", ".join(f"{count} {why.words}" for why, count in refusals.items())
-        detail = f" ({said})" if said else ""
-        return TooFewHsms(
-            f"too few live HSMs: {answered} of the cluster's {n} answer{detail}, and recovery "
-            f"takes {t}; running it again with this PIN costs no guess"
-        )
-
-
-_SPENT = "this backup is spent: it has been recovered once, which destroyed its keys"
-
-
-def finish(client: Client, user: str) -> None:
-    """Erases the reply key. Call it once the data is safe, since nothing can open it again."""
-    notes = client.notes(user)
-    notes.erase("series")
-    notes.erase_attempts()

@@ -4,43 +4,27 @@ from pathlib import Path
 
 from pinfold.common import archive
 from pinfold.common.destination import Destination, fingerprint
-from pinfold.common.encoding import Format, Record
 from pinfold.common.files import sync_folder
-from pinfold.errors import InputError
-from pinfold.safetypin.client.client import Client
-from pinfold.safetypin.client.recovery import Recovery, finish
+from pinfold.errors import InputError, Refused
+from pinfold.safetypin.client.client import User
+from pinfold.safetypin.client.notes import Delivery
+from pinfold.safetypin.client.recovery import Recovery
 from pinfold.safetypin.results import RecoveryResult
 
 
-class _Delivery(Record):
-    """Lets a run that died just after publishing its output know that output as its own."""
-
-    fingerprint: tuple[int, int] | None
-    serial: bytes
-    files: int
-    size: int
-    punctured: int
-
-
-_DELIVERY = Format[_Delivery]("client's record of a restored backup", _Delivery)
-
-
-def restore(client: Client, user: str, pin: bytes, out: Path) -> RecoveryResult:
-    notes = client.notes(user)
-    recovery = Recovery(client, user)
-    delivery = notes.read("delivery", _DELIVERY)
-    serial = recovery.backup.envelope.binding.serial
-    if delivery and (delivery.serial, delivery.fingerprint) == (serial, fingerprint(out)):
+def restore(user: User, pin: bytes, out: Path, *, escrow: bool = False) -> RecoveryResult:
+    recovery, delivery = Recovery(user, pin, escrow=escrow), user.notes.progress.delivery
+    if delivery and (delivery.serial, delivery.fingerprint) == (recovery.serial, fingerprint(out)):
         sync_folder(out.parent)
+        rounds, _ = recovery.unlock()
     else:
         destination = Destination(out)
         destination.check(recovery.backup.size)
-        unlocked = recovery.unlock(pin)
+        rounds, keys = recovery.unlock()
         try:
-            files, size = archive.unpack(recovery.data(unlocked), destination.staging)
-            staged = fingerprint(destination.staging)
-            delivery = _Delivery(staged, serial, files, size, unlocked.punctured)
-            notes.write("delivery", _DELIVERY, delivery)
+            files, size = archive.unpack(recovery.data(keys), destination.staging)
+            delivery = Delivery(fingerprint(destination.staging), recovery.serial, files, size)
+            user.notes.advance(delivery=delivery)
             destination.publish()
         except OSError as error:
             raise InputError(
@@ -48,12 +32,19 @@ def restore(client: Client, user: str, pin: bytes, out: Path) -> RecoveryResult:
             ) from None
         finally:
             destination.discard()
-    finish(client, user)
-    notes.erase("delivery")
+    try:
+        revocation = recovery.revoke(rounds)
+    except Refused as error:
+        error.args = (f"{out} is restored, and its backup is yet to be revoked: {error}",)
+        raise
+    recovery.forget()
     return RecoveryResult(
-        user=user,
+        user=user.name,
         files=delivery.files,
         size=delivery.size,
-        punctured=delivery.punctured,
-        revoked=client.roster.parameters.is_revoked_by(delivery.punctured),
+        punctured=revocation.punctured,
+        revoked=revocation.complete,
+        other_series=revocation.other_series,
+        pin_reusable=revocation.pin_risk is None,
+        pin_risk=revocation.pin_risk,
     )

@@ -1,36 +1,37 @@
-"""The HSM. It keeps one small record, and checks everything else that it is handed."""
+"""The HSM. It keeps two small records, and checks everything else that it is handed."""
 
 from collections.abc import Callable
 from typing import Any
 
 from pinfold.common.encoding import Malformed
-from pinfold.common.randomness import Random
-from pinfold.engines.engine import Engine
 from pinfold.engines.p256 import InvalidPoint
-from pinfold.hardware.anchor import TrustAnchor
 from pinfold.safetypin import hsm_messages as m
 from pinfold.safetypin.hsm.auditor import Auditor
+from pinfold.safetypin.hsm.checks import Refuse
 from pinfold.safetypin.hsm.decryptor import Decryptor
 from pinfold.safetypin.hsm.key_maker import KeyMaker
-from pinfold.safetypin.hsm.state import Device, Refuse
+from pinfold.safetypin.hsm.membership import Membership
+from pinfold.safetypin.hsm.state import Device
 
 
 class Hsm:
     """Calling it with a request's bytes gives the reply's, so it serves as its own link."""
 
-    def __init__(self, anchor: TrustAnchor, engine: Engine, rng: Random) -> None:
-        self.meter = engine.meter
-        device = Device(anchor, engine, rng)
-        keys, auditor, decryptor = KeyMaker(device), Auditor(device), Decryptor(device)
+    def __init__(self, device: Device) -> None:
+        self.meter = device.engine.meter
+        member, keys = Membership(device), KeyMaker(device)
+        auditor, decryptor = Auditor(device), Decryptor(device)
         # For each request: the phase that it is charged to, and what answers it.
         self._handlers: dict[type, tuple[str, Callable[[Any], m.Reply]]] = {
-            m.Generate: ("keygen", keys.generate),
+            m.Generate: ("keygen", member.generate),
+            m.Introduce: ("keygen", member.introduce),
+            m.Enrol: ("keygen", member.enrol),
+            m.Retire: ("keygen", member.retire),
             m.MakeSlots: ("keygen", keys.make_slots),
-            m.Introduce: ("keygen", keys.introduce),
-            m.Enrol: ("keygen", keys.enrol),
+            m.Activate: ("keygen", keys.activate),
             m.DeriveKeys: ("keygen", keys.derive_keys),
             m.DeriveBlocks: ("keygen", keys.derive_blocks),
-            m.GetHead: ("audit", auditor.head),
+            m.GetReport: ("audit", auditor.report),
             m.Propose: ("audit", auditor.propose),
             m.Audit: ("audit", auditor.audit),
             m.Excuse: ("audit", auditor.excuse),
@@ -38,6 +39,7 @@ class Hsm:
             m.Decrypt: ("location_hiding", decryptor.decrypt),
             m.Prepare: ("puncturable", decryptor.prepare),
             m.Commit: ("puncturable", decryptor.commit),
+            m.Read: ("puncturable", decryptor.read),
         }
 
     def __call__(self, data: bytes) -> bytes:

@@ -1,134 +1,90 @@
-"""An HSM makes its own keys: a slice at a time at setup, or each slot when it is first wanted."""
+"""An HSM makes its puncturable keys: a slice at a time, or each slot when it is first wanted.
+
+It stays in service meanwhile, and a power cut loses one slice at most (section 9.1).
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+
+from msgspec.structs import replace
 
 from pinfold.engines.engine import Engine
-from pinfold.primitives import ecdsa, elgamal, key_tree, merkle_list, multisig
+from pinfold.primitives import ecdsa, key_tree, merkle_list
 from pinfold.primitives.bloom_encryption import DELETED
 from pinfold.primitives.hashing import hash_to_scalar
-from pinfold.primitives.merkle_dictionary import EMPTY
 from pinfold.safetypin import hsm_messages as m
-from pinfold.safetypin import roster
-from pinfold.safetypin.hsm.state import Device, Refuse, Secrets, State, require
+from pinfold.safetypin.hsm.checks import Check, expect
+from pinfold.safetypin.hsm.state import Device, Keys, Progress, State
 from pinfold.safetypin.hsm_messages import Reason
-
-
-@dataclass
-class _Setup:
-    """Held in memory until enrolment, which is the only step of setup that writes anything."""
-
-    request: m.Generate
-    secrets: Secrets
-    log_key: bytes
-    root_key: key_tree.Key
-    slots_made: int = 0
-    subtree_roots: list[bytes] = field(default_factory=list)  # at most one of each height
-
-    @property
-    def has_all_slots(self) -> bool:
-        parameters = self.request.parameters
-        return parameters.lazy or self.slots_made == parameters.slots
+from pinfold.safetypin.slots import keys_statement, root_statement, slot_tree
 
 
 class KeyMaker:
     def __init__(self, device: Device) -> None:
         self._device = device
         self._engine = device.engine
-        self._setup: _Setup | None = None
 
-    def generate(self, request: m.Generate) -> m.Done:
-        require(self._device.is_blank(), Reason.OUT_OF_ORDER)
-        require(request.index < request.parameters.hsms, Reason.MALFORMED)
-        rng = self._device.rng
-        log_secret, log_key = multisig.keygen(self._engine, rng)
-        secrets = Secrets(
-            encryption=elgamal.secret_key(rng).to_bytes(32),
-            signing=elgamal.secret_key(rng).to_bytes(32),
-            log=log_secret.to_bytes(32),
-            audit=rng(32),
-        )
-        self._setup = _Setup(request, secrets, log_key, key_tree.new_root(rng))
-        return m.Done()
-
-    def make_slots(self, _: m.MakeSlots) -> m.Slice:
-        engine, setup = self._engine, self._in_setup(has_all_slots=False)
-        parameters = setup.request.parameters
-        slots = range(setup.slots_made, min(setup.slots_made + m.SLICE, parameters.slots))
-        paths = key_tree.Paths(engine, parameters.depth, setup.root_key, slots, {}, derive=True)
+    def make_slots(self, request: m.MakeSlots) -> m.Slice:
+        """The next slice of the next key. Asking again for an earlier one gives the same."""
+        engine, state = self._engine, self._device.load()
+        keys, depth = state.keys, state.parameters.depth
+        progress = self._device.load_progress(keys.next_generation)
+        in_turn = request.generation == keys.next_generation and request.number <= progress.slices
+        expect(in_turn and request.number < m.slices_in(state.parameters), Reason.OUT_OF_ORDER)
+        slots = m.slice_slots(state.parameters, request.number)
+        paths = key_tree.Paths(engine, depth, keys.next_root, slots, {}, derive=True)
         secrets = _slot_secrets(engine, paths, slots)
         public_keys = engine.public_keys(list(secrets.values()))
 
-        roots = setup.subtree_roots
-        roots.append(roster.slot_tree(engine, public_keys).root)
-        setup.slots_made = slots.stop
-        while len(roots) > (setup.slots_made // len(slots)).bit_count():
-            roots[-2:] = [merkle_list.parent(engine, *roots[-2:])]
-        return m.Slice(tuple(public_keys), _blocks(paths, parameters.depth, slots, secrets))
+        if request.number == progress.slices:
+            slices = progress.slices + 1
+            roots = [*progress.subtree_roots, slot_tree(engine, public_keys).root]
+            while len(roots) > slices.bit_count():
+                roots[-2:] = [merkle_list.parent(engine, *roots[-2:])]
+            self._device.save_progress(Progress(progress.generation, slices, tuple(roots)))
+        return m.Slice(tuple(public_keys), _blocks(paths, depth, slots, secrets))
 
-    def introduce(self, _: m.Introduce) -> m.Introduction:
-        engine, setup = self._engine, self._in_setup(has_all_slots=True)
-        secrets = setup.secrets
-        proof = multisig.prove_possession(engine, int.from_bytes(secrets.log), setup.log_key)
-        member = roster.Member(
-            encryption_key=engine.public_key(int.from_bytes(secrets.encryption)),
-            signing_key=engine.public_key(int.from_bytes(secrets.signing)),
-            log_key=setup.log_key,
-            possession_proof=proof,
-            slot_root=setup.subtree_roots[0] if setup.subtree_roots else None,
-        )
-        return m.Introduction(member)
-
-    def enrol(self, request: m.Enrol) -> m.Done:
-        """Takes the fleet's keys on trust, once. As in the paper, setup is honest."""
-        engine, setup = self._engine, self._in_setup(has_all_slots=True)
-        index, parameters = setup.request.index, setup.request.parameters
-        leaf = roster.signer_leaf(engine, setup.log_key)
-        listed = merkle_list.verify(
-            engine, request.signer_root, parameters.hsms, index, leaf, request.signer_proof
-        )
-        require(listed, Reason.MALFORMED)
-        state = State(
-            deployment=setup.request.deployment,
-            index=index,
-            parameters=parameters,
-            secrets=setup.secrets,
-            signer_root=request.signer_root,
-            aggregate_key=request.aggregate_key,
-            head=m.Head(epoch=0, digest=EMPTY, signed=None),
-            root_key=setup.root_key,
-            last=None,
-        )
-        self._device.save(state)
-        self._setup = None
-        return m.Done()
+    def activate(self, request: m.Activate) -> m.SignedRoot:
+        """Puts the next key into service and erases the oldest. Asking again changes nothing."""
+        device, state = self._device, self._device.load()
+        keys, generation = state.keys, request.generation
+        progress = device.load_progress(generation)
+        if generation != keys.next_generation - 1:
+            device.require(Check.NEXT_GENERATION, generation == keys.next_generation)
+            device.require(Check.WHOLE_KEY, progress.slices == m.slices_in(state.parameters))
+            kept = (*keys.kept, keys.next_root)[-state.parameters.generations :]
+            keys = Keys(kept, keys.next_generation + 1, key_tree.new_root(device.rng))
+            device.save(replace(state, keys=keys))
+        root = progress.subtree_roots[0] if progress.subtree_roots else bytes(32)
+        statement = root_statement(self._engine, generation, root)
+        return m.SignedRoot(generation, root, self._sign(state, statement))
 
     def derive_keys(self, request: m.DeriveKeys) -> m.SignedKeys:
-        engine = self._engine
-        state, paths = self._derive(request)
-        secrets = _slot_secrets(engine, paths, request.slots)
+        """In the newest generation."""
+        engine, state = self._engine, self._device.load()
+        generation = state.keys.next_generation - 1
+        secrets = _slot_secrets(engine, self._derive(state, generation, request), request.slots)
         made = dict(zip(secrets, engine.public_keys(list(secrets.values())), strict=True))
         keys = tuple(made.get(slot, DELETED) for slot in request.slots)
-        statement = roster.slot_statement(engine, request.slots, keys)
-        signing = int.from_bytes(state.secrets.signing)
-        return m.SignedKeys(keys, ecdsa.sign(engine, signing, statement))
+        statement = keys_statement(engine, generation, request.slots, keys)
+        return m.SignedKeys(generation, keys, self._sign(state, statement))
 
     def derive_blocks(self, request: m.DeriveBlocks) -> m.DerivedBlocks:
         """The very blocks that `make_slots` would have given."""
-        state, paths = self._derive(request)
+        state = self._device.load()
+        paths = self._derive(state, request.generation, request)
         secrets = _slot_secrets(self._engine, paths, request.slots)
         return m.DerivedBlocks(_blocks(paths, state.parameters.depth, request.slots, secrets))
 
-    def _derive(self, request: m.DeriveKeys | m.DeriveBlocks) -> tuple[State, key_tree.Paths]:
-        state = self._device.load()
-        require(state.parameters.lazy, Reason.OUT_OF_ORDER)
-        require(all(slot < state.parameters.slots for slot in request.slots), Reason.MALFORMED)
-        return state, self._device.open_paths(state, request.slots, request.blocks, derive=True)
+    def _derive(
+        self, state: State, generation: int, request: m.DeriveKeys | m.DeriveBlocks
+    ) -> key_tree.Paths:
+        expect(state.parameters.lazy, Reason.OUT_OF_ORDER)
+        slots = request.slots
+        expect(all(slot < state.parameters.slots for slot in slots))
+        return self._device.open_paths(state, generation, slots, request.blocks, derive=True)
 
-    def _in_setup(self, *, has_all_slots: bool) -> _Setup:
-        if self._setup is None or self._setup.has_all_slots != has_all_slots:
-            raise Refuse(Reason.OUT_OF_ORDER)
-        return self._setup
+    def _sign(self, state: State, statement: bytes) -> bytes:
+        return ecdsa.sign(self._engine, int.from_bytes(state.secrets.signing), statement)
 
 
 def slot_secret(engine: Engine, leaf_key: bytes) -> int:

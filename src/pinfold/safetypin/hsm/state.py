@@ -1,18 +1,20 @@
-"""All that an HSM keeps across a power cut: under 500 bytes, whatever the fleet has done."""
+"""All that an HSM keeps across a power cut: two small records, whatever the fleet has done."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from pinfold.common.encoding import Bytes16, Bytes32, Bytes48, Format, Record
+from pinfold.common.encoding import Bytes16, Bytes32, Bytes33, Format, Record
 from pinfold.common.randomness import Random
 from pinfold.engines.engine import Engine, Inauthentic
 from pinfold.engines.meter import Op
 from pinfold.hardware.anchor import TrustAnchor
 from pinfold.primitives import key_tree
+from pinfold.safetypin.hsm.checks import Check, Refuse, expect
 from pinfold.safetypin.hsm_messages import Answer, Blocks, Head, Reason
 from pinfold.safetypin.parameters import Parameters
+from pinfold.safetypin.roster import Config
 
 RECORD = "safetypin"
+_PROGRESS_RECORD = "safetypin-keygen"
 
 
 class Secrets(Record):
@@ -23,6 +25,21 @@ class Secrets(Record):
 
     def __repr__(self) -> str:
         return "Secrets(...)"
+
+
+class Keys(Record):
+    """The root of each generation's key tree."""
+
+    kept: tuple[key_tree.Key, ...]  # oldest first
+    next_generation: int
+    next_root: key_tree.Key  # nothing is encrypted to it yet
+
+    def __repr__(self) -> str:
+        return "Keys(...)"
+
+    @property
+    def roots(self) -> dict[int, key_tree.Key]:
+        return dict(enumerate(self.kept, start=self.next_generation - len(self.kept)))
 
 
 class LastAnswer(Record):
@@ -36,56 +53,80 @@ class State(Record):
     deployment: Bytes16
     index: int
     parameters: Parameters
+    authority_key: Bytes33
     secrets: Secrets
-    signer_root: Bytes32
-    aggregate_key: Bytes48
+    config: Config
     head: Head
-    root_key: key_tree.Key
-    last: LastAnswer | None
+    keys: Keys
+    last: LastAnswer | None = None
 
 
-STATE = Format[State]("state of an HSM", State)
+class Progress(Record):
+    """How much of a generation is made. It holds no secret."""
+
+    generation: int
+    slices: int = 0
+    subtree_roots: tuple[Bytes32, ...] = ()  # at most one of each height
 
 
-class Refuse(Exception):
-    def __init__(self, reason: Reason) -> None:
-        self.reason = reason
+STATE = Format[State | None]("state of an HSM", State | None)  # None once it has retired
+_PROGRESS = Format[Progress]("progress of an HSM's next key", Progress)
 
 
-def require(condition: bool, reason: Reason) -> None:
-    if not condition:
-        raise Refuse(reason)
-
-
-@dataclass(frozen=True)
 class Device:
     """What the parts of an HSM share."""
 
-    anchor: TrustAnchor
-    engine: Engine
-    rng: Random
+    def __init__(self, anchor: TrustAnchor, engine: Engine, rng: Random) -> None:
+        self.anchor, self.engine, self.rng = anchor, engine, rng
+        self._parsed: tuple[bytes, State | None] = b"", None
+
+    def require(self, check: Check, holds: bool) -> None:
+        expect(holds, check.reason)
 
     def is_blank(self) -> bool:
         return self.anchor.read(RECORD) is None
 
     def load(self) -> State:
         data = self.anchor.read(RECORD)
-        require(data is not None, Reason.OUT_OF_ORDER)
-        return STATE.load(data)
+        if data is None:
+            raise Refuse(Reason.OUT_OF_ORDER)
+        if data != self._parsed[0]:
+            self._parsed = data, STATE.load(data)
+        if (state := self._parsed[1]) is None:
+            raise Refuse(Reason.RETIRED)
+        return state
 
-    def save(self, state: State) -> None:
-        self.engine.meter.count(Op.STATE_WRITE)
-        self.anchor.write(RECORD, STATE.encode(state))
+    def save(self, state: State | None) -> None:
+        self._parsed = STATE.encode(state), state
+        self._write(RECORD, self._parsed[0])
+
+    def load_progress(self, generation: int) -> Progress:
+        data = self.anchor.read(_PROGRESS_RECORD)
+        progress = _PROGRESS.load(data) if data else None
+        return progress if progress and progress.generation == generation else Progress(generation)
+
+    def save_progress(self, progress: Progress) -> None:
+        self._write(_PROGRESS_RECORD, _PROGRESS.encode(progress))
 
     def open_paths(
-        self, state: State, slots: Sequence[int], blocks: Blocks, *, derive: bool = False
+        self,
+        state: State,
+        generation: int,
+        slots: Sequence[int],
+        blocks: Blocks,
+        *,
+        derive: bool = False,
     ) -> key_tree.Paths:
-        """The paths to these slots in the HSM's current tree, from the provider's blocks."""
-        depth = state.parameters.depth
+        """The paths to these slots in one of the HSM's trees, from the provider's blocks."""
+        depth, roots = state.parameters.depth, state.keys.roots
         nodes = key_tree.path_nodes(depth, slots)
-        require(len(blocks) == len(nodes), Reason.MALFORMED)
-        by_node = dict(zip(nodes, blocks, strict=True))
+        expect(generation in roots and len(blocks) == len(nodes))
+        root, by_node = roots[generation], dict(zip(nodes, blocks, strict=True))
         try:
-            return key_tree.Paths(self.engine, depth, state.root_key, slots, by_node, derive=derive)
+            return key_tree.Paths(self.engine, depth, root, slots, by_node, derive=derive)
         except Inauthentic:
             raise Refuse(Reason.BAD_TREE) from None
+
+    def _write(self, record: str, data: bytes) -> None:
+        self.engine.meter.count(Op.STATE_WRITE)
+        self.anchor.write(record, data)

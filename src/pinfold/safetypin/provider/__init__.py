@@ -1,130 +1,116 @@
-"""The service provider. It stores everything large, and is trusted with nothing secret."""
+"""The service provider. It stores everything large, and is trusted with nothing secret.
 
-from collections.abc import Iterable, Iterator, Sequence
+All that matters is in its store, so a crash loses nothing and processes can take turns.
+`Provider` is what the operator drives, and `Desk` is what answers clients.
+"""
+
+from collections.abc import Callable, Collection
+from contextlib import suppress
 
 from pinfold.common.randomness import Random
 from pinfold.engines.engine import Engine
-from pinfold.errors import InputError, Refused
+from pinfold.errors import Refused
 from pinfold.hardware.blob_store import BlobStore
 from pinfold.hardware.block_store import BlockStore
 from pinfold.hardware.link import Link
-from pinfold.primitives.merkle_dictionary import Entry
-from pinfold.safetypin import hsm_messages
-from pinfold.safetypin import provider_messages as m
-from pinfold.safetypin.attempt import Claim, identifier_of
-from pinfold.safetypin.errors import GuessesSpent
+from pinfold.safetypin.errors import TooFewHsms
+from pinfold.safetypin.provider.attempts import Attempts
+from pinfold.safetypin.provider.debts import Debts
 from pinfold.safetypin.provider.fleet import Fleet
-from pinfold.safetypin.provider.log import Log
+from pinfold.safetypin.provider.keyrings import Keyrings
+from pinfold.safetypin.provider.log import Collect, Log
+from pinfold.safetypin.provider.punctures import Puncturer
+from pinfold.safetypin.provider.renewal import outlook
+from pinfold.safetypin.provider.rotation import Rotation
 from pinfold.safetypin.provider.shelf import Shelf
-from pinfold.safetypin.provider.signing import Signing
-from pinfold.safetypin.provider.slot_keys import slot_keys
-from pinfold.safetypin.provider.trees import Trees
+from pinfold.safetypin.provider.slot_keys import KeyDesk
+from pinfold.safetypin.provider.survey import survey
 from pinfold.safetypin.roster import Roster
 
 
 class Provider:
-    """Holds nothing between calls, so a crash loses nothing and processes can take turns."""
-
     def __init__(
         self,
         engine: Engine,
-        roster: Roster,
-        links: Sequence[Link],
+        at_setup: Roster,
+        link_to: Callable[[int], Link],
         store: BlockStore,
         blobs: BlobStore,
         rng: Random,
     ) -> None:
-        self._engine = engine
-        self._parameters = roster.parameters
-        self.fleet = Fleet(links)
-        self.log = Log(engine, store, Signing(engine, roster, self.fleet))
-        self.trees = Trees(engine, roster.parameters, store, self.fleet)
+        self.engine, self.store, self.fleet = engine, store, Fleet(link_to)
+        self.at_setup, self.parameters = at_setup, at_setup.parameters
+        self.log = Log(engine, at_setup, store, self.fleet)
+        self.keyrings = Keyrings(self.parameters, store)
+        self.rotation = Rotation(engine, self.parameters, store, self.keyrings, self.fleet)
+        self.keys = KeyDesk(engine, self.parameters, store, self.keyrings, self.fleet)
+        self.puncturer = Puncturer(engine, self.parameters, store, self.rotation, self.fleet)
+        self.attempts = Attempts(engine, store, self.log)
+        self.debts = Debts(engine, store, self.attempts, self.puncturer)
         self.shelf = Shelf(store, blobs, rng)
+        self.online: list[int] = []  # when it last looked
 
-    def call(self, request: bytes, upload: Iterable[bytes] = ()) -> bytes:
-        return m.REPLY.encode(self._answer(m.REQUEST.decode(request), upload))
-
-    def download(self, request: bytes) -> Iterator[bytes]:
-        wanted = m.REQUEST.decode(request)
-        if not isinstance(wanted, m.Download):
-            raise InputError("only a download is answered with a stream")
-        item = self.shelf.find(wanted.user)
-        if item.envelope.binding.serial != wanted.serial:
-            raise Refused("the backup was replaced while it was being recovered")
-        return self.shelf.read(wanted.user, item)
-
-    def survey(self) -> list[int]:
+    def resume(self) -> list[int]:
         """Finishes what a crash or an outage left half done. Returns the HSMs in service."""
-        online = self.log.survey()
-        self.trees.settle_all()
-        return online
+        self._survey()
+        if self.log.tip().step:
+            with suppress(TooFewHsms):
+                self.log.update(self.online)
+                self._survey()
+        self.puncturer.settle_all()
+        self.rotation.settle(self.due())
+        self.debts.pay(set(self.online), set(self.log.roster.serving()))
+        return self.online
 
-    def attempts(self, account: bytes) -> list[Entry]:
-        """One user's entries, in order, with any that are still queued."""
-        entries: list[Entry] = []
-        while True:
-            identifier = identifier_of(self._engine, account, len(entries))
-            if (value := self.log.value(identifier)) is None:
-                return entries
-            entries.append(Entry(identifier, value))
+    def run_epoch(self) -> None:
+        """Logs every attempt that waits, with the HSMs that `resume` found. Raises TooFewHsms."""
+        self.online = self.log.update(self.online)
 
-    def _answer(self, request: m.Request, upload: Iterable[bytes]) -> m.Reply:
-        fleet = range(self._parameters.hsms)
-        match request:
-            case m.GetHistory(account):
-                return self._history(account)
-            case m.CountPunctures(series):
-                self.trees.settle_all()
-                return m.Punctures(self.trees.punctures(series))
-            case m.GetSlotKeys(series):
-                self.survey()  # a store that was rolled back could never return this backup
-                return m.FleetKeys(tuple(slot_keys(self.trees, series, hsm) for hsm in fleet))
-            case m.Upload(user, envelope):
-                return m.Stored(self.shelf.put(user, envelope, upload))
-            case m.FindBackup(user):
-                self.survey()
-                item = self.shelf.find(user)
-                self.shelf.check(user, item)
-                series = item.envelope.binding.series
-                made = tuple(entry.value for entry in self.attempts(series.account))
-                return m.Backup(item.envelope, item.size, made, self.trees.punctures(series))
-            case m.LogAttempt():
-                return self._log_attempt(request)
-            case m.RoundOne(claims):
-                return m.Answers(tuple(map(self._decrypt, claims)))
-            case m.RoundTwo(claims, ciphertexts) if len(claims) == len(ciphertexts):
-                hsms = [self._hsm(claim) for claim in claims]
-                return m.Answers(tuple(map(self.trees.puncture, hsms, claims, ciphertexts)))
-        raise InputError("the provider cannot answer this request")
+    def due(self) -> list[int]:
+        """The HSMs in service whose next keys need work."""
+        return sorted(set(self.keyrings.due()).intersection(self.online))
 
-    def _log_attempt(self, request: m.LogAttempt) -> m.History:
-        """Asking again for an attempt that is logged costs nothing."""
-        binding = self.shelf.find(request.user).envelope.binding
-        account, number = binding.series.account, request.number
-        if number not in binding.attempts:
-            raise GuessesSpent("no guesses left at this backup")
-        entry = Entry(identifier_of(self._engine, account, number), request.commitment)
-        made = self.attempts(account)
-        if number == len(made):
-            online = self.survey()
-            self.log.signing.require_quorum(online)  # before the guess counts as spent
-            self.log.submit([entry])
-            self.log.update(online)
-        elif entry not in made:
-            raise Refused("another attempt has just used this guess; try again")
-        return self._history(account)
+    def tend(self) -> None:
+        """One slice of work on each of those keys."""
+        self.rotation.step(self.due())
 
-    def _history(self, account: bytes) -> m.History:
-        entries = self.attempts(account)
-        if set(entries) & set(self.log.tip().queue):
-            self.log.update(self.survey())
-        attempts = tuple(m.LoggedAttempt(entry.value, self.log.prove(entry)) for entry in entries)
-        return m.History(attempts, self.log.certificate(self.log.tip().epoch) if entries else None)
+    def rotate(self) -> list[int]:
+        """Rotates every HSM now. Returns those that are away, and will rotate on their return."""
+        serving = self.log.roster.serving()
+        self.rotation.order(serving)
+        self.resume()
+        waiting = self.rotation.finish(serving)
+        self.rotation.close_order()
+        return waiting
 
-    def _decrypt(self, claim: Claim) -> hsm_messages.Answer | hsm_messages.Refusal:
-        return self.fleet.ask(self._hsm(claim), hsm_messages.Decrypt(claim), hsm_messages.Answer)
+    def collect(self) -> None:
+        """Starts an empty log, and so a new period of guesses (section 6.2)."""
+        interrupted = isinstance(self.log.tip().step, Collect)
+        self.log.signing.require_quorum(self.resume())
+        if not interrupted:
+            allowed = self.parameters.collections
+            if not allowed:
+                raise Refused("the HSMs will not collect this log: its guesses are in total")
+            if self.log.tip().head.period >= allowed:
+                raise Refused(f"the HSMs will not collect the log again: all {allowed} are used")
+            self.log.schedule(Collect())
+        self.run_epoch()
 
-    def _hsm(self, claim: Claim) -> int:
-        if claim.hsm is None or claim.hsm >= self._parameters.hsms:
-            raise InputError("the request names an HSM that is not in the fleet")
-        return claim.hsm
+    def put_at_risk(self, leaving: Collection[int]) -> list[str]:
+        """The users whose backups are safe now, and would not be without these HSMs."""
+        roster = self.log.roster
+        rings = self.keyrings.of(roster.serving())
+        staying = {hsm: ring for hsm, ring in rings.items() if hsm not in leaving}
+        bindings = {user: self.shelf.find(user).envelope.binding for user in self.shelf.users()}
+        return [
+            user
+            for user, binding in bindings.items()
+            if outlook(roster, staying, binding).rotations
+            < 0
+            <= outlook(roster, rings, binding).rotations
+            and not self.parameters.is_spent_by(self.puncturer.count(binding.series).count)
+        ]
+
+    def _survey(self) -> None:
+        self.online = []  # in case the store turns out to have been rolled back
+        self.online = survey(self.engine, self.store, self.log, self.keyrings, self.fleet)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from pinfold.engines.engine import Engine
 from pinfold.engines.p256 import InvalidPoint
 from pinfold.primitives import multisig
@@ -21,51 +23,38 @@ class Signing:
     fleet: Fleet
 
     def require_quorum(self, online: Sequence[int]) -> None:
-        parameters = self.roster.parameters
-        if len(online) < parameters.quorum:
+        config = self.roster.config
+        if len(online) < config.quorum:
             raise TooFewHsms(
-                f"too few live HSMs: {len(online)} of {parameters.hsms} answer, and logging an "
-                f"attempt takes {parameters.quorum}; try again when more are back"
+                f"too few live HSMs: {len(online)} of {config.hsms} answer, and the log "
+                f"takes {config.quorum}; try again when more are back"
             )
 
     def certify(
-        self, epoch: int, chunk_root: bytes, chunks: Sequence[Chunk], online: Sequence[int]
+        self, update: Update, chunks: Sequence[Chunk], online: Sequence[int]
     ) -> Certificate:
         """Every HSM that is not named absent must sign, so each failure means a fresh start."""
         while True:
             self.require_quorum(online)
-            absent = tuple(sorted(set(range(self.roster.parameters.hsms)) - set(online)))
-            update = Update(
-                epoch=epoch,
-                old=chunks[0].before,
-                new=chunks[-1].after,
-                chunk_root=chunk_root,
-                chunks=len(chunks),
-                absent=len(absent),
-                absent_digest=log_update.absent_digest(self.engine, absent),
-            )
-            signed = {hsm: s for hsm in online if (s := collect(self.fleet, hsm, update, chunks))}
+            absent = tuple(sorted(set(self.roster.serving()) - set(online)))
+            update = naming(self.engine, update, absent)
+            signed = collect(self.fleet, online, update, chunks)
             if len(signed) == len(online):
                 if signature := self._valid_sum(update, signed):
                     return Certificate(update, absent, signature)
                 signed = {hsm: s for hsm, s in signed.items() if self._valid_sum(update, {hsm: s})}
-            online = list(signed)
+            online = sorted(signed)
 
     def deliver(self, certificate: Certificate, hsms: Sequence[int]) -> list[int]:
         """Returns the HSMs that accepted the update."""
-        accept = m.Accept(certificate.update, certificate.signature)
-        requests: list[m.Request] = [*self.excuses(certificate.absent), accept]
-        return [
-            hsm
-            for hsm in hsms
-            if all(self.fleet.ask(hsm, request, m.Done) == m.Done() for request in requests)
-        ]
+        for excuse in self.excuses(certificate.update.config, certificate.absent):
+            hsms = self.fleet.tell(hsms, excuse)
+        return self.fleet.tell(hsms, m.Accept(certificate.update, certificate.signature))
 
-    def excuses(self, absent: Sequence[int]) -> list[m.Excuse]:
+    def excuses(self, config: int, absent: Sequence[int]) -> list[m.Excuse]:
         if not absent:
             return []
-        members = self.roster.members
-        tree = signer_tree(self.engine, members)
+        members, tree = self.roster.members, signer_tree(self.engine, self.roster, config)
         absentees = tuple(m.Absentee(hsm, members[hsm].log_key, tree.prove(hsm)) for hsm in absent)
         return [
             m.Excuse(start, absentees[start : start + m.MAX_EXCUSED])
@@ -83,15 +72,30 @@ class Signing:
         return total if multisig.verify(engine, key, statement, total) else None
 
 
-def collect(fleet: Fleet, hsm: int, update: Update, chunks: Sequence[Chunk]) -> bytes | None:
-    """Answers one HSM's challenge. Returns its signature, if it gives one."""
-    challenge = fleet.ask(hsm, m.Propose(update), m.Challenge)
-    if isinstance(challenge, m.Refusal) or not challenge.chunks:
-        return None
-    if max(challenge.chunks) >= len(chunks):
-        return None
-    for index in challenge.chunks[:-1]:
-        if fleet.ask(hsm, m.Audit(chunks[index]), m.Done) != m.Done():
-            return None
-    reply = fleet.ask(hsm, m.Audit(chunks[challenge.chunks[-1]]), m.Signature)
-    return reply.signature if isinstance(reply, m.Signature) else None
+def naming(engine: Engine, update: Update, absent: Sequence[int]) -> Update:
+    """The update with these HSMs named absent."""
+    digest = log_update.absent_digest(engine, absent)
+    return replace(update, absent=len(absent), absent_digest=digest)
+
+
+def collect(
+    fleet: Fleet, hsms: Sequence[int], update: Update, chunks: Sequence[Chunk]
+) -> dict[int, bytes]:
+    """Answers each HSM's challenge. Returns the signatures of those that give one."""
+    proposals = dict.fromkeys(hsms, m.Propose(update))
+    if not update.chunks:
+        return {hsm: r.signature for hsm, r in fleet.granted(proposals, m.Signature).items()}
+
+    audits = [m.Audit(chunk) for chunk in chunks]
+    signatures: dict[int, bytes] = {}
+    wanted = {
+        hsm: challenge.chunks
+        for hsm, challenge in fleet.granted(proposals, m.Challenge).items()
+        if challenge.chunks and max(challenge.chunks) < len(chunks)
+    }
+    while wanted:
+        last = {hsm: audits[left[0]] for hsm, left in wanted.items() if len(left) == 1}
+        more = {hsm: audits[left[0]] for hsm, left in wanted.items() if len(left) > 1}
+        signatures |= {hsm: r.signature for hsm, r in fleet.granted(last, m.Signature).items()}
+        wanted = {hsm: wanted[hsm][1:] for hsm in fleet.granted(more, m.Done)}
+    return signatures

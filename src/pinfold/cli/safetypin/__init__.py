@@ -1,0 +1,26 @@
+"""`pinfold safetypin`. Each command imports what it needs, so that --help stays quick."""
+
+import typer
+
+from pinfold.cli.safetypin import lab, operator, public, user
+
+app = typer.Typer(help="Backups under a PIN, protected by a fleet of HSMs.", rich_markup_mode=None)
+
+for command in (
+    operator.init,
+    user.backup,
+    user.recover,
+    user.change_pin,
+    user.delete,
+    public.status,
+    public.audit,
+    public.auditor_key,
+    operator.rotate,
+    operator.collect,
+    operator.join,
+    operator.leave,
+    operator.serve,
+    operator.token,
+    lab.attack,
+):
+    app.command()(command)

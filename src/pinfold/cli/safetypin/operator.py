@@ -1,0 +1,209 @@
+"""The commands of whoever runs the deployment."""
+
+import signal
+import sys
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pinfold.cli.output import JsonFlag, print_json, say, working
+from pinfold.cli.safetypin import options
+from pinfold.cli.safetypin.options import ClientDir, Directory, Place, User, number
+from pinfold.cli.safetypin.public import warn_of_renewals
+from pinfold.common.numbers import counted
+from pinfold.errors import InputError, Refused
+
+if TYPE_CHECKING:
+    from pinfold.safetypin.results import Status
+
+_COLLECTIONS = 24  # monthly for two years, as in section 6.2
+
+Authority = Annotated[
+    Path | None, typer.Option(metavar="FOLDER", help="The authority's key. Default: DIR/authority.")
+]
+
+
+def init(
+    directory: Directory,
+    preset: Annotated[
+        str, typer.Option(metavar="small|paper", help="128 HSMs, or the paper's 3,100.")
+    ] = "small",
+    hsms: Annotated[int | None, number("N", "HSMs in the fleet.")] = None,
+    cluster: Annotated[int | None, number("n", "HSMs that share one backup.")] = None,
+    threshold: Annotated[int | None, number("t", "Shares that open it. Default: half.")] = None,
+    guesses: Annotated[int | None, number("K", "PIN guesses for each backup.")] = None,
+    guess_policy: Annotated[
+        str | None,
+        typer.Option(
+            metavar="total|period", help="K in all (default), or K after each collection."
+        ),
+    ] = None,
+    collections: Annotated[
+        int | None,
+        number("COUNT", f"For the period policy: how many, ever. Default: {_COLLECTIONS}."),
+    ] = None,
+    slots: Annotated[int | None, number("M", "Slots in each HSM's key: a power of two.")] = None,
+    generations: Annotated[int | None, number("G", "Keys that each HSM keeps. Default: 2.")] = None,
+    opaque_ids: Annotated[
+        bool,
+        typer.Option("--opaque-ids", help="Hide from the log's readers whose attempts it holds."),
+    ] = False,
+    backend: Annotated[str, typer.Option(metavar="NAME", help="The kind of HSM.")] = "sim",
+    json: JsonFlag = False,
+) -> None:
+    """Set up a fleet in a new or empty folder."""
+    from pinfold.safetypin import Deployment, Parameters
+
+    if guess_policy not in (None, "total", "period"):
+        raise InputError(f"unknown guess policy {guess_policy!r:.40}; it is total or period")
+    parameters = Parameters.preset(
+        preset,
+        hsms=hsms,
+        cluster=cluster,
+        threshold=threshold,
+        guesses=guesses,
+        collections=_COLLECTIONS
+        if (guess_policy, collections) == ("period", None)
+        else collections,
+        slots=slots,
+        generations=generations,
+        opaque_ids=opaque_ids,
+    )
+    if guess_policy not in (None, parameters.guess_policy):
+        raise InputError("guesses are in total with no collections, and by period with one or more")
+    with working("Making keys"):
+        state = Deployment.create(options.folder(directory), parameters, backend=backend).status()
+    say(
+        f"Set up {counted(state.hsms, 'HSM')} in {directory}. Any {state.threshold} of a user's "
+        f"{state.cluster} open a backup, within {counted(state.guesses, 'guess', 'guesses')}"
+        f"{' in each period' if state.guess_policy == 'period' else ''}."
+    )
+    say(f"Note: {state.caveat}.")
+    if json:
+        print_json(state)
+
+
+def rotate(directory: Directory, json: JsonFlag = False) -> None:
+    """Give every HSM a new key now, and erase its oldest.
+
+    On a terminal, it asks before it destroys a backup that has not been renewed.
+    """
+    deployment = options.deployment(directory)
+    if sys.stdin and sys.stdin.isatty():
+        due = sum(
+            backup.renew and backup.state == "stored" for backup in deployment.status().backups
+        )
+        question = f"This may destroy {counted(due, 'backup')} not yet renewed. Rotate?"
+        if due and not typer.confirm(question, err=True):
+            raise Refused("nothing was rotated")
+    with working("Making keys"):
+        state = deployment.rotate()
+    away = f" {counted(state.rotating, 'HSM')} will follow on returning." if state.rotating else ""
+    _report(state, f"The fleet's keys are at generation {state.key_generation}.{away}", json)
+
+
+def collect(directory: Directory, json: JsonFlag = False) -> None:
+    """Collect the log's garbage. This begins a new period, and gives back every guess."""
+    with working("Collecting the log"):
+        state = options.deployment(directory).collect()
+    left = counted(state.collections_left, "more collection")
+    _report(state, f"Period {state.period} has begun. The HSMs will agree to {left}.", json)
+
+
+def join(
+    directory: Directory,
+    count: Annotated[int, number("COUNT", "HSMs to add.")] = 1,
+    authority: Authority = None,
+    json: JsonFlag = False,
+) -> None:
+    """Add new HSMs to the fleet, through the log."""
+    with working("Making keys"):
+        state = options.deployment(directory).join(count, authority=authority)
+    _report(
+        state, f"The fleet has {counted(state.hsms, 'HSM')}; the log needs {state.quorum:,}.", json
+    )
+
+
+def leave(
+    directory: Directory,
+    hsms: Annotated[
+        list[int],
+        typer.Argument(metavar="HSM...", help="Their numbers.", parser=options.whole_number),
+    ],
+    force: Annotated[
+        bool, typer.Option("--force", help="Even if that puts backups at risk.")
+    ] = False,
+    authority: Authority = None,
+    json: JsonFlag = False,
+) -> None:
+    """Take HSMs out of the fleet, through the log. Each erases its keys."""
+    with working("Changing the roster"):
+        state = options.deployment(directory).leave(hsms, authority=authority, force=force)
+    _report(
+        state, f"The fleet has {counted(state.hsms, 'HSM')}; the log needs {state.quorum:,}.", json
+    )
+
+
+def serve(
+    directory: Directory,
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help="To listen on.")] = "127.0.0.1",
+    port: Annotated[int, number("NUMBER", "0 takes any that is free.")] = 8470,
+    epoch_seconds: Annotated[float, typer.Option(metavar="S", help="Between log updates.")] = 2,
+    max_backup_bytes: Annotated[int, number("BYTES", "For each user.")] = 10**11,
+    requests_per_minute: Annotated[int, number("COUNT", "For each account.")] = 600,
+    attempts_per_hour: Annotated[int, number("COUNT", "Logged, for each account.")] = 30,
+    invite_only: Annotated[
+        bool, typer.Option("--invite-only", help="Make accounts only by the token command.")
+    ] = False,
+    tls_certificate: Annotated[Path | None, typer.Option(help="In PEM. Serves HTTPS.")] = None,
+    tls_key: Annotated[Path | None, typer.Option(help="Its key, if in another file.")] = None,
+    json: JsonFlag = False,
+) -> None:
+    """Serve the provider over HTTP or HTTPS, until interrupted. Prints its URL."""
+    stop = threading.Event()
+    with options.deployment(directory).serve(
+        host=host,
+        port=port,
+        epoch_seconds=epoch_seconds,
+        max_backup_bytes=max_backup_bytes,
+        requests_per_minute=requests_per_minute,
+        attempts_per_hour=attempts_per_hour,
+        invite_only=invite_only,
+        tls_certificate=tls_certificate,
+        tls_key=tls_key,
+    ) as url:
+        for kind in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(kind, lambda *_: stop.set())
+        print_json({"url": url}) if json else print(url)
+        sys.stdout.flush()
+        say(f"Serving {directory}, with a log update every {epoch_seconds:g} s. Ctrl-C stops it.")
+        while not stop.wait(0.5):
+            pass
+
+
+def token(
+    place: Place,
+    user: User,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="For a folder: put an end to the user's old token.")
+    ] = False,
+    client_dir: ClientDir = None,
+    json: JsonFlag = False,
+) -> None:
+    """Print a user's token. For a URL, the one that this client holds; for a folder, a new one."""
+    from pinfold.safetypin import Deployment, Remote
+
+    if options.is_url(place) and not replace:
+        found = Remote(place, client_dir=client_dir).token(user=user)
+    else:
+        found = Deployment(options.folder(place)).issue_token(user=user, replace=replace)
+    print_json({"token": found}) if json else print(found)
+
+
+def _report(state: "Status", message: str, json: bool) -> None:
+    say(message)
+    warn_of_renewals(state)
+    if json:
+        print_json(state)

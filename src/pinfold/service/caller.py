@@ -1,0 +1,121 @@
+"""A client's end of a service."""
+
+import ipaddress
+import logging
+import ssl
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx
+
+from pinfold.errors import InputError, PinfoldError, RateLimited, Refused, ServiceUnavailable
+from pinfold.service.replies import MAX_ERROR, decode_error
+
+_TIMEOUT = httpx.Timeout(600, connect=15)
+_PATIENCE = 3  # times that a request waits out a rate limit
+_LONGEST_WAIT = 60
+
+
+def canonical_url(text: str) -> str:
+    try:
+        url = httpx.URL(text.strip())
+    except httpx.InvalidURL as error:
+        raise InputError(f"the URL is not valid: {error}") from None
+    if url.scheme not in ("http", "https") or not url.host or not 0 < (url.port or 1) < 2**16:
+        raise InputError("a service's URL is http:// or https://, a host, and perhaps a port")
+    if url.userinfo or url.query or url.fragment:
+        raise InputError("a service's URL holds no password, query or fragment")
+    if url.scheme == "http" and not _is_loopback(url.host):
+        raise InputError(f"a token must not go to {url.host} in the clear; use https://")
+    return str(url).rstrip("/")
+
+
+class Caller:
+    """`errors` are the service's own, which are raised here as they were there."""
+
+    def __init__(
+        self, url: str, ca_file: Path | None, errors: Sequence[type[PinfoldError]]
+    ) -> None:
+        self._url, self._errors, parsed = url, errors, httpx.URL(url)
+        verify: ssl.SSLContext | bool = parsed.scheme == "https"
+        if ca_file:
+            try:
+                verify = ssl.create_default_context(cafile=ca_file)
+            except OSError as error:
+                cause = (
+                    "it holds no certificate" if isinstance(error, ssl.SSLError) else error.strerror
+                )
+                raise InputError(f"cannot trust {ca_file}: {cause}") from None
+        proxied = not _is_loopback(parsed.host)
+        self._http = httpx.Client(verify=verify, timeout=_TIMEOUT, trust_env=proxied)
+
+    def post(
+        self, path: str, body: bytes | Iterable[bytes], token: str | None, limit: int
+    ) -> bytes:
+        with self._response(path, body, token) as response:
+            data = _read(response, limit)
+        if len(data) > limit:
+            raise Refused(f"the service's reply is over the limit of {limit:,} bytes")
+        return data
+
+    def stream(self, path: str, body: bytes, token: str | None) -> Iterator[bytes]:
+        with self._response(path, body, token) as response:
+            yield from response.iter_raw()
+
+    def close(self) -> None:
+        self._http.close()
+
+    @contextmanager
+    def _response(
+        self, path: str, body: bytes | Iterable[bytes], token: str | None
+    ) -> Iterator[httpx.Response]:
+        headers = {"content-type": "application/octet-stream", "accept-encoding": "identity"}
+        if token:
+            headers["authorization"] = f"Bearer {token}"
+        try:
+            for waits_left in range(_PATIENCE if isinstance(body, bytes) else 0, -1, -1):
+                with self._http.stream(
+                    "POST", self._url + path, content=body, headers=headers
+                ) as response:
+                    if response.status_code == 200:
+                        yield response
+                        return
+                    error = decode_error(
+                        response.status_code, _read(response, MAX_ERROR), self._errors
+                    )
+                if not isinstance(error, RateLimited):
+                    raise error
+                with suppress(ValueError):
+                    error.seconds = max(1, int(response.headers.get("retry-after", "")))
+                if not waits_left or error.seconds > _LONGEST_WAIT:
+                    raise error
+                logging.getLogger("pinfold").info("%s; waiting %d s", error, error.seconds)
+                time.sleep(error.seconds)
+        except httpx.HTTPError as failure:
+            if "CERTIFICATE_VERIFY_FAILED" in str(failure):
+                raise Refused(
+                    f"the TLS certificate of {self._url} is not trusted for that name; "
+                    "give its authority's with --ca-file"
+                ) from None
+            cause = str(failure) or type(failure).__name__
+            raise ServiceUnavailable(
+                f"no answer from {self._url} ({cause}); run this again when it is back"
+            ) from None
+
+
+def _read(response: httpx.Response, limit: int) -> bytes:
+    """Stops soon after the limit."""
+    data = bytearray()
+    for piece in response.iter_raw():
+        data += piece
+        if len(data) > limit:
+            break
+    return bytes(data)
+
+
+def _is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(host).is_loopback
+    return host == "localhost"

@@ -1,0 +1,1 @@
+"""Deterministic fault simulation: a world that fails, a ledger of what HSMs did, and a model."""
