@@ -9,7 +9,7 @@ from pinfold.common.encoding import pack
 from pinfold.errors import StoreDamaged
 from pinfold.safetypin import BackupSpent, GuessesSpent, WrongPin
 from pinfold.safetypin import provider_messages as m
-from pinfold.safetypin.client.backup import Wishes
+from pinfold.safetypin.client.policy import Wishes
 from pinfold.safetypin.client.recovery import Recovery
 from pinfold.safetypin.lab.rogue import Rogue
 from pinfold.safetypin.testbed import Testbed, recover_bytes

@@ -6,7 +6,7 @@ from pinfold.errors import Conflict, InputError, Refused
 from pinfold.safetypin import AttemptPending, GuessesSpent, WrongPin
 from pinfold.safetypin import hsm_messages as m
 from pinfold.safetypin import provider_messages as to_provider
-from pinfold.safetypin.client.backup import Wishes
+from pinfold.safetypin.client.policy import Wishes
 from pinfold.safetypin.client.recovery import Recovery
 from pinfold.safetypin.lab.rogue import Rogue
 from pinfold.safetypin.testbed import Testbed, recover_bytes

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from pinfold.safetypin import AttemptPending, WrongPin
 from pinfold.safetypin import provider_messages as m
-from pinfold.safetypin.client.backup import Wishes
+from pinfold.safetypin.client.policy import Wishes
 from pinfold.safetypin.client.recovery import Recovery
 from pinfold.safetypin.lab.rogue import Rogue
 from pinfold.safetypin.testbed import Testbed, recover_bytes

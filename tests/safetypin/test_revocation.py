@@ -10,7 +10,8 @@ from pinfold.safetypin import BackupSpent, RecoveryUnfinished, UnknownUser, Wron
 from pinfold.safetypin import hsm_messages as m
 from pinfold.safetypin import provider_messages as to_provider
 from pinfold.safetypin.client import upkeep
-from pinfold.safetypin.client.backup import CONTENTS, Backing, Wishes
+from pinfold.safetypin.client.backup import CONTENTS, Backing
+from pinfold.safetypin.client.policy import Wishes
 from pinfold.safetypin.lab.thief import Thief
 from pinfold.safetypin.testbed import Testbed, recover_bytes
 from support import tiny

@@ -6,6 +6,7 @@ from pinfold.safetypin import hsm_messages as m
 from pinfold.safetypin import provider_messages as to_provider
 from pinfold.safetypin.client.recovery import Recovery
 from pinfold.safetypin.hsm.state import RECORD
+from pinfold.safetypin.provider.standing import standings
 from pinfold.safetypin.testbed import Testbed, recover_bytes
 from support import tiny
 from support.fleet import (
@@ -29,7 +30,7 @@ def bed(request):
 
 
 def _outlook(bed, user="alice"):
-    return bed.connection.desk.standings([user])[0].outlook
+    return standings(bed.provider, [user])[user].outlook
 
 
 def _deleted(bed, hsm):

@@ -10,7 +10,7 @@ from pinfold.primitives.merkle_dictionary import Entry
 from pinfold.safetypin import AttemptPending, Unproven, WrongPin
 from pinfold.safetypin import provider_messages as m
 from pinfold.safetypin.attempt import Endorsement
-from pinfold.safetypin.client.backup import Wishes
+from pinfold.safetypin.client.policy import Wishes
 from pinfold.safetypin.client.transparency import audit
 from pinfold.safetypin.lab.rogue import Rogue
 from pinfold.safetypin.log_update import Epoch

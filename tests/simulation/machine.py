@@ -9,7 +9,7 @@ from pinfold.safetypin import AttemptPending, ceremony
 from pinfold.safetypin import provider_messages as m
 from pinfold.safetypin.attempt import commitment_of
 from pinfold.safetypin.client import upkeep
-from pinfold.safetypin.client.backup import Wishes
+from pinfold.safetypin.client.policy import Wishes
 from pinfold.safetypin.client.recovery import Recovery
 from pinfold.safetypin.envelope import cluster_of
 from pinfold.safetypin.hsm.state import Device

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pinfold.models import metering, prototype
-from pinfold.report.claims import MODEL, Claim
+from pinfold.report.claims import Claim
 from pinfold_experiments.safetypin import model
 from pinfold_experiments.safetypin.inputs import Inputs
 
@@ -67,7 +67,7 @@ def claims(inputs: Inputs) -> Iterator[Claim]:
         "Its own k slots from each HSM, with Merkle proofs and a signed root. No whole key of this "
         "size is ever made, so the proofs' bytes are counted rather than sent. The paper preset "
         f"derives slots on demand and signs them, which takes {derived:.2f} MB.",
-        MODEL,
+        comparable=False,
     )
     yield Claim(
         "Slot keys that it downloads each day",
@@ -77,7 +77,7 @@ def claims(inputs: Inputs) -> Iterator[Claim]:
         "Section 9.2",
         "It fetches an HSM's keys again only after a rotation, here at the paper's pace. Counted "
         f"likewise; on demand it is {derived * rotations_a_day:.2f} MB.",
-        MODEL,
+        comparable=False,
     )
     yield Claim(
         "Keys that a client stores",

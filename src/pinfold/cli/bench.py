@@ -1,5 +1,6 @@
 """`pinfold bench`."""
 
+import logging
 from typing import Annotated
 
 import typer
@@ -21,6 +22,7 @@ def bench(
 
     chosen = select(names or [])
     say(machine())
+    logging.getLogger("pinfold").setLevel(logging.WARNING)  # or a hundred clients would chatter
     results = []
     for name, benchmark in chosen.items():
         with working(f"Running {name}"):

@@ -19,6 +19,7 @@ from pinfold.hardware.block_store import SqliteStore
 from pinfold.safetypin import provider_messages as m
 from pinfold.safetypin.client import backup, transparency, upkeep
 from pinfold.safetypin.client.client import Client
+from pinfold.safetypin.client.policy import Wishes, policy_for
 from pinfold.safetypin.client.restore import restore
 from pinfold.safetypin.keepers import load_secret, parse_auditors
 from pinfold.safetypin.parameters import Parameters
@@ -66,10 +67,10 @@ class Backups(ABC):
             if is_inside(own, source) or is_inside(source, own):
                 raise InputError(f"cannot back up {path}: it overlaps Pinfold's own {own}")
         keys = None if auditors is None else parse_auditors(auditors)
-        wishes = backup.Wishes(guesses, keys, None if protect_salt is None else bool(protect_salt))
+        wishes = Wishes(guesses, keys, None if protect_salt is None else bool(protect_salt))
         with self._session(name, may_register=True) as client:
             owner = client.user(name)
-            policy = backup.policy_for(owner, wishes)
+            policy = policy_for(owner, wishes)
             if not abandon_recovery:
                 backup.check_nothing_is_half_recovered(owner)
             backing = backup.Backing(owner, secret, policy, incremental=incremental)

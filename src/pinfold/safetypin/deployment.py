@@ -2,14 +2,14 @@
 
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 
 from pinfold.common import randomness
 from pinfold.common.locking import exclusive
 from pinfold.common.numbers import counted
 from pinfold.engines import new_engine
-from pinfold.errors import InputError, Refused
+from pinfold.errors import InputError, Refused, ServiceUnavailable
 from pinfold.hardware.block_store import SqliteStore
 from pinfold.hardware.registry import Backend, find_backend
 from pinfold.hardware.vault import FolderVault
@@ -23,6 +23,7 @@ from pinfold.safetypin.keepers import load_secret, save_secret
 from pinfold.safetypin.parameters import Parameters
 from pinfold.safetypin.provider.desk import Desk
 from pinfold.safetypin.provider.embedded import Embedded
+from pinfold.safetypin.provider.standing import standings
 from pinfold.safetypin.results import Status
 from pinfold.safetypin.series import canonical_user
 from pinfold.service import require_extra
@@ -182,8 +183,11 @@ class Deployment(Backups):
     def _session(self, user: str | None, *, may_register: bool = False) -> Iterator[Client]:
         with self._running() as (_, desk):
             desk.provider.resume()
-            desk.provider.tend()  # with no server, there is no idle time to do it in
             yield self._client(desk)
+            # With no server there is no idle time for this. A full disk only puts it off.
+            with suppress(ServiceUnavailable):
+                if user:
+                    desk.provider.tend()
 
     def _client(self, desk: Desk) -> Client:
         engine, vault = new_engine(self._engine), FolderVault(self._client_dir)
@@ -193,7 +197,7 @@ class Deployment(Backups):
 
     def _status(self, desk: Desk, user: str | None = None) -> Status:
         users = desk.provider.shelf.users() if user is None else [user]
-        return status(self._client(desk), dict(zip(users, desk.standings(users), strict=True)))
+        return status(self._client(desk), standings(desk.provider, users))
 
     def _own_folders(self) -> list[Path]:
         return [self._folder.root, self._client_dir]

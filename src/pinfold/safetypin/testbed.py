@@ -14,9 +14,10 @@ from pinfold.hardware.link import Link
 from pinfold.hardware.vault import MemoryVault
 from pinfold.safetypin import ceremony
 from pinfold.safetypin.client import backup
-from pinfold.safetypin.client.backup import Backing, Wishes
+from pinfold.safetypin.client.backup import Backing
 from pinfold.safetypin.client.client import Client, User
 from pinfold.safetypin.client.notes import Revocation
+from pinfold.safetypin.client.policy import Wishes, policy_for
 from pinfold.safetypin.client.recovery import Recovery
 from pinfold.safetypin.hsm import Hsm
 from pinfold.safetypin.hsm.state import Device
@@ -139,7 +140,7 @@ def back_up_bytes(
 ) -> Backing:
     """An increment is added to the end of what is stored."""
     backup.check_nothing_is_half_recovered(user)
-    policy = backup.policy_for(user, wishes or Wishes())
+    policy = policy_for(user, wishes or Wishes())
     backing = Backing(user, canonical_new_pin(pin), policy, incremental=incremental)
     upload = backing.seal()
     backing.send(upload, [data])

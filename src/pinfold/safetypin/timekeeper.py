@@ -6,6 +6,7 @@ import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
+from typing import TypeVar
 
 from pinfold.errors import PinfoldError
 from pinfold.safetypin.provider import Provider
@@ -14,6 +15,7 @@ from pinfold.service.server import Worker
 _UPKEEP_SECONDS = 1
 _SURVEY_SECONDS = 15  # between looks for HSMs that have returned
 
+T = TypeVar("T")
 News = asyncio.Future[Exception | None]
 """The next change of the log or its endorsements, or else why an epoch failed."""
 
@@ -60,18 +62,11 @@ class Timekeeper:
 
     async def _run_upkeep(self) -> None:
         """Each slice of a key is a job of its own, so requests are served between them."""
-        due: list[int] = []
-        moved: list[bool] = []
         while True:
-            if not any(moved):
+            due, step = await self._try(self._look), self._provider.rotation.step
+            hsms = due if isinstance(due, list) else []
+            if True not in [await self._try(partial(step, [hsm])) for hsm in hsms]:
                 await asyncio.sleep(_UPKEEP_SECONDS)
-            due.clear()
-            moved.clear()
-            await self._try(lambda: due.extend(self._look()))
-            for hsm in due:
-                await self._try(
-                    partial(lambda h: moved.append(self._provider.rotation.step([h])), hsm)
-                )
 
     def _epoch(self) -> None:
         tip = self._provider.log.tip()
@@ -89,14 +84,13 @@ class Timekeeper:
         self._provider.resume()
         self._surveyed = time.monotonic()
 
-    async def _try(self, job: Callable[[], object]) -> Exception | None:
+    async def _try(self, job: Callable[[], T]) -> T | Exception:
         """The service outlives any failure of its own work, and reports each kind once."""
         try:
-            await self._worker.run(job)
+            return await self._worker.run(job)
         except Exception as error:
             if str(error) != self._complaint:
                 unexpected = not isinstance(error, PinfoldError | OSError)
                 logging.getLogger("pinfold").warning("warning: %s", error, exc_info=unexpected)
             self._complaint = str(error)
             return error
-        return None

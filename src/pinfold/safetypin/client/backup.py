@@ -2,22 +2,21 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from pinfold.common.encoding import Bytes32, Format, Record, Uint, pack
-from pinfold.errors import InputError
 from pinfold.primitives import stream_cipher
 from pinfold.safetypin import provider_messages as m
 from pinfold.safetypin.attempt import commitment_of
 from pinfold.safetypin.client import sealing
 from pinfold.safetypin.client.client import User
-from pinfold.safetypin.client.history import History, read_history
-from pinfold.safetypin.client.notes import Chain, SeriesNote
+from pinfold.safetypin.client.history import read_history
+from pinfold.safetypin.client.notes import Chain
+from pinfold.safetypin.client.policy import choose_series, remember_policy
 from pinfold.safetypin.envelope import cluster_of
 from pinfold.safetypin.errors import RecoveryUnfinished, UnknownUser
-from pinfold.safetypin.series import Policy, Role, Series, salt_series
+from pinfold.safetypin.series import Policy, salt_series
 
 
 class Contents(Record):
@@ -28,15 +27,6 @@ class Contents(Record):
 
 
 CONTENTS = Format[Contents]("payload of a backup's envelope", Contents)
-
-
-@dataclass(frozen=True)
-class Wishes:
-    """Changes to a user's policy. None keeps what this client last used."""
-
-    guesses: int | None = None
-    auditors: tuple[bytes, ...] | None = None
-    protect_salt: bool | None = None
 
 
 class Backing:
@@ -55,12 +45,12 @@ class Backing:
         self._user, self._client, self._notes = user, user.client, user.notes
         self._policy, history = policy, read_history(user)
         last = None if successor_of else user.notes.series.read()
-        self._note = self._choose_series(last, history, may_continue=True)
+        self._note = choose_series(user, policy, last, history, may_continue=True)
         self.cluster, hint = self._pick_cluster(pin)
         # Another PIN picks another cluster, which no recovery of this salt would puncture.
         self.pin_changed = self._note.pin_hint not in (b"", hint)
         if self.pin_changed:
-            self._note = self._choose_series(last, history, may_continue=False)
+            self._note = choose_series(user, policy, last, history, may_continue=False)
             self.cluster, hint = self._pick_cluster(pin)
         self._note = replace(self._note, pin_hint=hint)
         self.guesses_left = history.guesses_left(self._note.series)
@@ -72,12 +62,8 @@ class Backing:
         self._keys = (*(self.base.keys if self.base else ()), self._client.rng(32))
 
     def seal(self) -> m.Upload:
-        user, engine, roster, note = (
-            self._user,
-            self._client.engine,
-            self._client.roster,
-            self._note,
-        )
+        user, note = self._user, self._note
+        engine, roster = user.client.engine, user.client.roster
         payload = CONTENTS.encode(Contents(self._keys, note.earlier))
         sealed, keys = sealing.seal(user, note.series, self.cluster, payload, note.keys)
         salt_envelope, salt_keys = None, note.salt_keys
@@ -115,51 +101,6 @@ class Backing:
         cluster = cluster_of(engine, self._client.roster, note.series, pin, note.hidden_salt)
         return cluster, engine.hash("safetypin/pin-hint", pack(cluster))[:1]
 
-    def _choose_series(
-        self, last: SeriesNote | None, history: History, *, may_continue: bool
-    ) -> SeriesNote:
-        """Keeps the last salt while it is usable (section 8).
-
-        A new upload then gives nobody more guesses, and one recovery revokes the older uploads too.
-        The salt comes from the client's own notes, as a provider could offer one that suits it.
-        """
-        user, roster, policy = self._user, self._client.roster, self._policy
-        fetches = read_history(user, m.Lane.SALT_FETCHES) if policy.protect_salt else None
-        first, seen = history.made, (history.period, history.made)
-        # No HSM punctures without a logged attempt, whatever the provider says.
-        tried = last and (history.period, history.made) > last.series.start
-        punctures = user.punctures(last.series) if last and tried else m.Punctures(0, ())
-        if last and history.guesses_left(last.series) and not punctures.count:
-            series, seats = last.series, roster.serving(last.series.config)
-            start = series.attempts(history.period).start
-            departed = len(set(seats) - set(roster.serving()))
-            if start <= first < start + policy.guesses:
-                if (
-                    may_continue
-                    and series.policy == policy
-                    and not punctures.commitments
-                    and departed <= roster.parameters.tolerated(len(seats)) // 2
-                    and (
-                        not fetches
-                        or fetches.guesses_left(salt_series(self._client.engine, series))
-                    )
-                ):
-                    return replace(last, seen=seen)
-                first = start  # a new salt, with the guesses that the old one has left
-        series = Series(
-            account=user.account,
-            salt=self._client.rng(16),
-            role=Role.BACKUP,
-            policy=policy,
-            config=roster.config.epoch,
-            period=history.period,
-            first_attempt=first,
-            first_fetch=fetches.made if fetches else 0,
-        )
-        return SeriesNote(
-            series, self._client.rng(32) if fetches else b"", seen, last.earlier + 1 if last else 0
-        )
-
     def _find_base(self) -> Chain | None:
         """Old data never moves to a new series, whose guesses would be new guesses at it."""
         chain = self._notes.chain.read()
@@ -174,26 +115,15 @@ def _stored(user: User) -> m.Backup | None:
     return None
 
 
-def policy_for(user: User, wishes: Wishes) -> Policy:
-    most = user.client.roster.parameters.guesses
-    changes = {name: value for name, value in vars(wishes).items() if value is not None}
-    policy = replace(user.notes.policy.read() or Policy(most), **changes)
-    if type(policy.guesses) is not int or not 1 <= policy.guesses <= most:
-        raise InputError(f"guesses must be a whole number from 1 to this deployment's {most}")
-    return policy
-
-
-def remember_policy(user: User, policy: Policy) -> None:
-    """So that a later backup does not drop an auditor or a hidden salt by saying nothing."""
-    if policy == Policy(user.client.roster.parameters.guesses):
-        user.notes.policy.erase()
-    elif policy != user.notes.policy.read():
-        user.notes.policy.write(policy)
-
-
 def check_nothing_is_half_recovered(user: User) -> None:
-    for kept in user.notes.progress.attempts:
+    attempts = user.notes.progress.attempts
+    if not attempts or not (stored := _stored(user)):
+        return
+    envelopes = (stored.envelope, *(escrow.envelope for escrow in stored.escrows))
+    for kept in attempts:
         opening = kept.attempt.opening
+        if opening.binding not in [sealed.binding for sealed in envelopes]:
+            continue
         answered = user.punctures(opening.binding.series).commitments
         if commitment_of(user.client.engine, opening) in answered:
             raise RecoveryUnfinished(

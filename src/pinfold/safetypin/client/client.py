@@ -90,15 +90,6 @@ class User:
             return series.salt_account(self.client.engine, self.account)
         return self.account
 
-    def at_least(self, offered: series.Policy) -> series.Policy:
-        """A policy from the provider, made as strict as the one that this client remembers."""
-        own = self.notes.policy.read() or offered
-        return series.Policy(
-            guesses=min(own.guesses, offered.guesses),
-            auditors=own.auditors or offered.auditors,
-            protect_salt=own.protect_salt or offered.protect_salt,
-        )
-
     def punctures(self, of: series.Series) -> m.Punctures:
         """On the provider's word."""
         return self.client.ask(m.CountPunctures(self.name, of), m.Punctures)

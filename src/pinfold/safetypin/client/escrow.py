@@ -14,6 +14,7 @@ from pinfold.safetypin.client import sealing
 from pinfold.safetypin.client.attempts import Target
 from pinfold.safetypin.client.client import User
 from pinfold.safetypin.client.notes import OpenAttempt
+from pinfold.safetypin.client.policy import at_least
 from pinfold.safetypin.envelope import Envelope, cluster_of
 from pinfold.safetypin.errors import BackupSpent, GuessesSpent
 from pinfold.safetypin.series import Role
@@ -37,7 +38,7 @@ def seal_escrow(user: User, kept: OpenAttempt, pin: bytes, hidden_salt: bytes) -
         attempt.opening.binding.series,
         salt=client.rng(16),
         role=Role.ESCROW,
-        policy=user.at_least(attempt.opening.binding.series.policy),
+        policy=at_least(user, attempt.opening.binding.series.policy),
         config=client.roster.config.epoch,
         period=attempt.period,
         first_attempt=attempt.number + 1,

@@ -11,11 +11,12 @@ from pinfold.errors import StoreDamaged
 from pinfold.primitives import stream_cipher
 from pinfold.safetypin import provider_messages as m
 from pinfold.safetypin.client.attempts import Target
-from pinfold.safetypin.client.backup import CONTENTS, remember_policy
+from pinfold.safetypin.client.backup import CONTENTS
 from pinfold.safetypin.client.client import User
 from pinfold.safetypin.client.escrow import adopt, seal_escrow, way_in
 from pinfold.safetypin.client.hidden_salt import HiddenSalt
 from pinfold.safetypin.client.notes import Revocation
+from pinfold.safetypin.client.policy import at_least, remember_policy
 from pinfold.safetypin.client.rounds import EXPIRED, Rounds, WrongCluster
 from pinfold.safetypin.envelope import Envelope, cluster_of
 from pinfold.safetypin.errors import BackupExpired, BackupSpent, GuessesSpent, WrongPin
@@ -29,10 +30,8 @@ class Recovery:
         self._user, self._client, self._engine = user, user.client, user.client.engine
         self._pin, self._escrow = pin, escrow
         self.backup = self._client.ask(m.FindBackup(user.name), m.Backup)
-        self.serial, self.series = (
-            self.backup.envelope.binding.serial,
-            self.backup.envelope.binding.series,
-        )
+        binding = self.backup.envelope.binding
+        self.serial, self.series = binding.serial, binding.series
         self._check_theirs()
         self._earlier = 0
         self._salt: HiddenSalt | None = None
@@ -84,7 +83,7 @@ class Recovery:
     def forget(self) -> None:
         """Erases the reply keys. Call it once the data is safe, since nothing can open it again."""
         notes = self._user.notes
-        remember_policy(self._user, self._user.at_least(self.series.policy))
+        remember_policy(self._user, at_least(self._user, self.series.policy))
         notes.series.erase()
         notes.chain.erase()
         notes.end_progress()

@@ -6,6 +6,7 @@ from pinfold.safetypin.client.backup import Backing
 from pinfold.safetypin.client.client import User
 from pinfold.safetypin.client.history import read_history
 from pinfold.safetypin.client.notes import Revocation, Successor
+from pinfold.safetypin.client.policy import at_least
 from pinfold.safetypin.client.recovery import Recovery
 from pinfold.safetypin.envelope import cluster_of
 from pinfold.safetypin.results import DeletionResult, PinChangeResult
@@ -33,7 +34,7 @@ def change_pin(user: User, pin: bytes, new_pin: bytes) -> PinChangeResult:
         rounds, keys = recovery.unlock()
         revocation = recovery.revoke(rounds)  # first, as it may take attempts of its own
         backing = Backing(
-            user, new_pin, user.at_least(recovery.series.policy), successor_of=recovery.serial
+            user, new_pin, at_least(user, recovery.series.policy), successor_of=recovery.serial
         )
         upload = backing.seal()
         done = Successor(upload.envelope.binding.serial, backing.cluster, revocation)

@@ -53,5 +53,5 @@ def attack(
     ):
         if type(value) is not int or not least <= value <= most:
             raise InputError(f"{what} must be a whole number from {least:,} to {most:,}")
-    outcomes = tuple(ATTACKS[name].run(Scene(pins, trials, seed, narrate or str)))
+    outcomes = tuple(ATTACKS[name].run(Scene(pins, trials, seed, narrate or (lambda _: None))))
     return AttackResult(name=name, preset=LABEL, pins=pins, seed=seed, outcomes=outcomes)

@@ -9,7 +9,7 @@ from pinfold.hardware.block_store import MemoryStore
 from pinfold.primitives import elgamal
 from pinfold.safetypin import odds
 from pinfold.safetypin.attempt import Attempt, entry_of
-from pinfold.safetypin.client.backup import Wishes
+from pinfold.safetypin.client.policy import Wishes
 from pinfold.safetypin.client.transparency import audit
 from pinfold.safetypin.errors import Unproven
 from pinfold.safetypin.hsm.checks import Check

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from random import Random
 
-from pinfold.safetypin.client.backup import CONTENTS, Wishes
+from pinfold.safetypin.client.backup import CONTENTS
 from pinfold.safetypin.client.client import User
+from pinfold.safetypin.client.policy import Wishes
 from pinfold.safetypin.client.recovery import read_data
 from pinfold.safetypin.envelope import Envelope, cluster_of
 from pinfold.safetypin.errors import AttemptPending

@@ -8,7 +8,7 @@ from pinfold.errors import DeviceUnavailable
 from pinfold.hardware.link import Link
 from pinfold.safetypin import hsm_messages as m
 from pinfold.safetypin import odds
-from pinfold.safetypin.client.backup import Wishes
+from pinfold.safetypin.client.policy import Wishes
 from pinfold.safetypin.errors import TooFewHsms
 from pinfold.safetypin.lab.outcome import Outcome, tally
 from pinfold.safetypin.lab.rogue import Rogue

@@ -59,6 +59,10 @@ class Attempts:
             found.append(submitted)
         return found
 
+    def guesses_left(self, of: series.Series) -> int:
+        period = self.log.tip().head.period
+        return of.guesses_left(period, len(self.made(of.account, period)))
+
     def is_submitted(self, account: bytes, request: m.LogAttempt) -> bool:
         """False if the attempt is new, and its number is the next. Raises Conflict if neither."""
         period = self.log.tip().head.period
