@@ -94,7 +94,10 @@ def test_a_revocation_waits_for_hsms_and_a_locked_backup_can_be_removed():
     for hsm in sorted(Path("fleet/hsms").iterdir())[:4]:
         shutil.move(hsm, "away")
     recovered = run("recover", "fleet", "--user", "alice", "--out", "out", pin="1")
-    assert (recovered["revoked"], "not yet revoked" in recovered["said"]) == (False, True)
+    assert (recovered["revoked"], "not yet known to be revoked" in recovered["said"]) == (
+        False,
+        True,
+    )
     assert run("status", "fleet")["punctures_owed"] == 4
     shutil.copytree("away", "fleet/hsms", dirs_exist_ok=True)
     state = run("status", "fleet")

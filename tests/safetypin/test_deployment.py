@@ -9,12 +9,14 @@ from pinfold.common import archive
 from pinfold.errors import InputError, NewerFormat, StoreDamaged, StoreRolledBack
 from pinfold.hardware.vault import FolderVault
 from pinfold.safetypin import (
+    AttemptPending,
     Deployment,
     Parameters,
     RecoveryUnfinished,
     TooFewHsms,
     WeakParameters,
     WrongPin,
+    auditor_key,
 )
 from pinfold.safetypin.client.notes import PROGRESS
 from pinfold.safetypin.hsm.state import RECORD, STATE
@@ -233,3 +235,21 @@ def test_weak_parameters_warn_with_the_odds(tmp_path):
         assert Parameters.preset("paper", **changes).weakness()
     with pytest.warns(WeakParameters, match=r"stealing any \d+ of the 24 HSMs gives even odds"):
         Deployment.create(tmp_path, tiny())
+
+
+def test_a_recovery_that_waits_is_still_told_to_renew(fleet, tmp_path):
+    def state():
+        (backup,) = fleet.status().backups
+        return backup.state, backup.renew
+
+    (tmp_path / "fleet/hsms").rename("away")
+    with pytest.raises(TooFewHsms):
+        fleet.recover("out", user="alice", pin="0123")
+    (tmp_path / "away").rename("fleet/hsms")
+    assert state() == ("stored", False)
+    fleet.backup("file", user="alice", pin="0123", auditors=[auditor_key("auditor")])
+    with pytest.raises(AttemptPending):
+        fleet.recover("out", user="alice", pin="0123")
+    for expected in ("unfinished", "expired"):
+        fleet.rotate()
+        assert state() == (expected, True)

@@ -7,12 +7,13 @@ from msgspec.structs import replace
 
 from pinfold.common.encoding import pack
 from pinfold.errors import StoreDamaged
-from pinfold.safetypin import BackupSpent, GuessesSpent, WrongPin
+from pinfold.safetypin import BackupSpent, GuessesSpent, RecoveryUnfinished, WrongPin
 from pinfold.safetypin import provider_messages as m
+from pinfold.safetypin.client.backup import Backing
 from pinfold.safetypin.client.policy import Wishes
 from pinfold.safetypin.client.recovery import Recovery
 from pinfold.safetypin.lab.rogue import Rogue
-from pinfold.safetypin.testbed import Testbed, recover_bytes
+from pinfold.safetypin.testbed import Testbed, back_up_bytes, recover_bytes
 from support import tiny
 from support.fleet import Liar, cluster_for, die_at, guesses_used, series_of, thief_opens
 
@@ -147,3 +148,16 @@ def test_its_size_says_nothing_of_the_cluster():
         with pytest.raises(KeyError):
             _recover(bed, client, pin)
     assert len(sizes) == 1
+
+
+def test_another_device_does_not_back_up_over_it_unasked_and_the_first_gets_over_it():
+    bed = Testbed(tiny())
+    bed.backup("alice", "0123", b"data")
+    Recovery(bed.user("alice"), b"0123", escrow=True).unlock()
+    other = bed.user("alice", bed.new_client("other"))
+    with pytest.raises(RecoveryUnfinished):
+        back_up_bytes(other, "0123", b"newer")
+    backing = Backing(other, b"0123", series_of(bed, "alice").policy)
+    backing.send(backing.seal(), [b"newer"])
+    data, revocation = _recover(bed, bed.client)
+    assert (data, revocation.complete, revocation.other_series) == (b"newer", True, 1)

@@ -3,11 +3,12 @@
 import pytest
 from msgspec.structs import replace
 
-from pinfold.safetypin import AttemptPending, WrongPin
+from pinfold.safetypin import AttemptPending, GuessesSpent, WrongPin
 from pinfold.safetypin import provider_messages as m
 from pinfold.safetypin.client.policy import Wishes
 from pinfold.safetypin.client.recovery import Recovery
 from pinfold.safetypin.lab.rogue import Rogue
+from pinfold.safetypin.provider.standing import standings
 from pinfold.safetypin.testbed import Testbed, recover_bytes
 from support import tiny
 from support.fleet import Liar, cluster_for, cluster_of, thief_opens, unplug
@@ -104,3 +105,13 @@ def test_a_salt_that_is_not_yet_destroyed_is_not_safe(bed):
     rounds, _ = recovery.unlock()
     unplug(bed, cluster_for(bed, _salt(bed), "")[:4])
     assert "too few HSMs" in recovery.revoke(rounds).pin_risk
+
+
+def test_a_backup_whose_fetches_are_gone_is_locked_until_it_is_made_again(bed):
+    rogue, sealed = Rogue(bed), _salt(bed)
+    rogue.log(rogue.attempt(sealed, range(8), number) for number in range(16))
+    assert standings(bed.provider, ["alice"])["alice"].guesses_left == 0
+    with pytest.raises(GuessesSpent, match="fetched 16 times"):
+        bed.recover("alice", "0123")
+    bed.backup("alice", "0123", b"data")
+    assert _risk(bed) is None

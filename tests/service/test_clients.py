@@ -82,6 +82,8 @@ def test_a_token_is_read_as_people_save_it(fleet, tmp_path, form):
     with pytest.raises(InputError, match="expected one token") as raised:
         read_token(path)
     assert token[10:20] not in str(raised.value)
+    with pytest.raises(InputError, match="that is a token"):
+        read_token(Path(token))
 
 
 def test_a_client_pins_the_first_roster_and_follows_only_the_log(fleet, url):

@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 
 @dataclass_transform(frozen_default=True)
-class Record(msgspec.Struct, frozen=True, array_like=True, forbid_unknown_fields=True, gc=False):
+class Record(msgspec.Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
     """An immutable value that encodes as an array of its fields, in order."""
 
 
@@ -53,7 +53,14 @@ class Format(Generic[T]):
 
     def decode(self, data: bytes) -> T:
         """Parses bytes from another party. Each value has exactly one accepted encoding."""
-        value = self._parse(data)
+        if len(data) > self.limit:
+            raise Malformed(f"the {self.name} is over its limit of {self.limit} bytes")
+        if data[:1] != bytes([self.version]):
+            raise Malformed(f"the {self.name} is not in format {self.version}")
+        try:
+            value: T = _decoder(self._kind).decode(memoryview(data)[1:])
+        except (msgspec.DecodeError, RecursionError, UnicodeError):
+            raise Malformed(f"the {self.name} does not parse") from None
         if self.encode(value) != data:
             raise Malformed(f"the {self.name} is not canonically encoded")
         return value
@@ -64,20 +71,9 @@ class Format(Generic[T]):
             raise StoreDamaged(f"the store is damaged: the {self.name} is missing")
         check_version(self.name, found=data[0], known=self.version)
         try:
-            return self._parse(data)
+            return self.decode(data)
         except Malformed as error:
             raise StoreDamaged(f"the store is damaged: {error}") from None
-
-    def _parse(self, data: bytes) -> T:
-        if len(data) > self.limit:
-            raise Malformed(f"the {self.name} is over its limit of {self.limit} bytes")
-        if data[:1] != bytes([self.version]):
-            raise Malformed(f"the {self.name} is not in format {self.version}")
-        try:
-            value: T = _decoder(self._kind).decode(memoryview(data)[1:])
-        except (msgspec.DecodeError, RecursionError, UnicodeError):
-            raise Malformed(f"the {self.name} does not parse") from None
-        return value
 
 
 def check_version(name: str, *, found: int, known: int) -> None:

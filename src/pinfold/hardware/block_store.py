@@ -76,7 +76,7 @@ class SqliteStore:
             if create and not version:
                 self._db.executescript(
                     "BEGIN IMMEDIATE; CREATE TABLE IF NOT EXISTS blocks"
-                    " (key TEXT PRIMARY KEY, value BLOB, checksum INTEGER) WITHOUT ROWID;"
+                    " (key TEXT PRIMARY KEY, value BLOB, checksum INTEGER);"
                     f" PRAGMA user_version = {self.VERSION}; COMMIT;"
                 )
         check_version(f"store {self._path}", found=version, known=self.VERSION)

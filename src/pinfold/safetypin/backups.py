@@ -67,7 +67,9 @@ class Backups(ABC):
             if is_inside(own, source) or is_inside(source, own):
                 raise InputError(f"cannot back up {path}: it overlaps Pinfold's own {own}")
         keys = None if auditors is None else parse_auditors(auditors)
-        wishes = Wishes(guesses, keys, None if protect_salt is None else bool(protect_salt))
+        if not isinstance(protect_salt, bool | None):
+            raise InputError("protect_salt must be True, False or None")
+        wishes = Wishes(guesses, keys, protect_salt)
         with self._session(name, may_register=True) as client:
             owner = client.user(name)
             policy = policy_for(owner, wishes)

@@ -23,7 +23,6 @@ from pinfold.safetypin.provider.keyrings import Keyrings
 from pinfold.safetypin.provider.log import GENESIS, Reconfigure
 from pinfold.safetypin.provider.rotation import Rotation
 from pinfold.safetypin.roster import (
-    MAX_CHANGE,
     Change,
     Config,
     Decree,
@@ -79,8 +78,6 @@ def change_roster(
     engine, log, interrupted = provider.engine, provider.log, provider.log.tip().step
     if engine.public_key(authority) != provider.at_setup.authority_key:
         raise InputError("the authority's key is not this deployment's")
-    if type(join) is not int or not 0 <= join <= MAX_CHANGE:
-        raise InputError(f"from 1 to {MAX_CHANGE:,} HSMs can join at once")
     log.signing.require_quorum(provider.resume())
     provider.run_epoch()
     if isinstance(interrupted, Reconfigure) and (

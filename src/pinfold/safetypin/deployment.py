@@ -25,6 +25,7 @@ from pinfold.safetypin.provider.desk import Desk
 from pinfold.safetypin.provider.embedded import Embedded
 from pinfold.safetypin.provider.standing import standings
 from pinfold.safetypin.results import Status
+from pinfold.safetypin.roster import MAX_CHANGE
 from pinfold.safetypin.series import canonical_user
 from pinfold.service import require_extra
 from pinfold.service.tokens import Tokens, new_token
@@ -102,13 +103,15 @@ class Deployment(Backups):
 
     def join(self, count: int = 1, *, authority: StrPath | None = None) -> Status:
         """Adds HSMs. `authority` is the folder with the key from setup, if that has been moved."""
+        if type(count) is not int or not 1 <= count <= MAX_CHANGE:
+            raise InputError(f"from 1 to {MAX_CHANGE:,} HSMs can join at once")
         return self._change_roster(authority, join=count)
 
     def leave(
         self, hsms: Iterable[int], *, authority: StrPath | None = None, force: bool = False
     ) -> Status:
         """Takes HSMs out of the fleet. Without `force`, it refuses to put a backup at risk."""
-        seats = list(hsms)
+        seats = list(hsms) if isinstance(hsms, Iterable) else [hsms]
         if any(type(seat) is not int for seat in seats):
             raise InputError("an HSM is named by its number")
         return self._change_roster(authority, leave=sorted(set(seats)), force=force)

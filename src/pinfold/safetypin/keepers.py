@@ -24,7 +24,8 @@ def save_secret(folder: Path, party: str, secret: int) -> None:
 def load_secret(folder: Path, party: str) -> int:
     data = FolderVault(folder).read(f"{party}.key") if folder.is_dir() else None
     if data is None:
-        raise InputError(f"{folder} holds no {party}'s key")
+        remedy = "name its folder with --authority" if party == "authority" else "see auditor-key"
+        raise InputError(f"{folder} holds no {party}'s key; {remedy}")
     return int.from_bytes(_SECRET.load(data))
 
 

@@ -88,8 +88,8 @@ class Remote(Backups):
         if token := self._token or self._token_note(name).read():
             return token
         raise Unauthorized(
-            f"this client has no token for {name!r}; give the one that their first backup made, "
-            "or ask the operator for another"
+            f"this client has no token for {name!r}; give the one from their first backup with "
+            "--token-file, or ask the operator for another"
         )
 
     @contextmanager

@@ -132,7 +132,9 @@ class _Service:
             if self._settings.invite_only:
                 raise Unauthorized("only the operator makes accounts here; ask for a token")
             if has_backup or self._tokens.has(user):
-                raise Unauthorized(f"the account {user!r} is taken; if it is yours, give its token")
+                raise Unauthorized(
+                    f"the account {user!r} is taken; if it is yours, use --token-file"
+                )
             what = "new accounts an hour for one address"
             self._gate.ration(ACCOUNTS_PER_HOUR, what, gate.address(request))
             self._tokens.assign(user, token)

@@ -91,7 +91,7 @@ class Caller:
                     error.seconds = max(1, int(response.headers.get("retry-after", "")))
                 if not waits_left or error.seconds > _LONGEST_WAIT:
                     raise error
-                logging.getLogger("pinfold").info("%s; waiting %d s", error, error.seconds)
+                logging.getLogger("pinfold").info("%s", error)
                 time.sleep(error.seconds)
         except httpx.HTTPError as failure:
             if "CERTIFICATE_VERIFY_FAILED" in str(failure):
@@ -99,9 +99,13 @@ class Caller:
                     f"the TLS certificate of {self._url} is not trusted for that name; "
                     "give its authority's with --ca-file"
                 ) from None
+            if "WRONG_VERSION_NUMBER" in str(failure):
+                raise InputError(
+                    f"{self._url} does not speak TLS; its URL may be http://"
+                ) from None
             cause = str(failure) or type(failure).__name__
             raise ServiceUnavailable(
-                f"no answer from {self._url} ({cause}); run this again when it is back"
+                f"no answer from {self._url} ({cause}); check the URL, or run this again later"
             ) from None
 
 

@@ -43,8 +43,9 @@ class Gate:
     def _count(self, limit: RateLimitItem, what: str, who: str) -> None:
         if not self._limiter.hit(limit, what, who):
             wait = self._limiter.get_window_stats(limit, what, who).reset_time - time.time()
-            error = RateLimited(f"over the limit of {limit.amount:,} {what}")
-            error.seconds = max(1, math.ceil(wait))
+            seconds = max(1, math.ceil(wait))
+            error = RateLimited(f"over the limit of {limit.amount:,} {what}; wait {seconds:,} s")
+            error.seconds = seconds
             raise error
 
 

@@ -30,6 +30,8 @@ def canonical_token(text: str) -> str:
 
 
 def read_token(path: Path) -> str:
+    if _SHAPE.search(str(path).lower()):
+        raise InputError("that is a token, where the name of a file that holds one is wanted")
     with path.open("rb") as file:
         data = file.read(_MAX_FILE)
     return canonical_token(data.replace(b"\0", b"").decode("ascii", "replace"))  # or UTF-16

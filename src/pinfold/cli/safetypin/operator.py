@@ -93,7 +93,7 @@ def rotate(directory: Directory, json: JsonFlag = False) -> None:
     deployment = options.deployment(directory)
     if sys.stdin and sys.stdin.isatty():
         due = sum(
-            backup.renew and backup.state == "stored" for backup in deployment.status().backups
+            backup.renew and backup.state != "expired" for backup in deployment.status().backups
         )
         question = f"This may destroy {counted(due, 'backup')} not yet renewed. Rotate?"
         if due and not typer.confirm(question, err=True):

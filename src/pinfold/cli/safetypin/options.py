@@ -75,6 +75,10 @@ def connect(
     from pinfold.service.tokens import read_token
 
     if not is_url(place):
+        if re.fullmatch(r"[\w.-]+:\d+/?", place) and not os.path.exists(place):
+            raise InputError(
+                f"{place} is no folder; a service's URL starts with http:// or https://"
+            )
         if token_file or ca_file or fingerprint:
             raise InputError(
                 "--token-file, --ca-file and --fingerprint go with a URL, not a folder"

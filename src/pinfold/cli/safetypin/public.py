@@ -63,7 +63,7 @@ def status(
 
 
 def warn_of_renewals(state: "Status") -> None:
-    stored = [backup for backup in state.backups if backup.renew and backup.state == "stored"]
+    stored = [backup for backup in state.backups if backup.renew and backup.state != "expired"]
     if expired := [backup for backup in state.backups if backup.state == "expired"]:
         lost = counted(len(expired), "backup")
         say(f"warning: {lost} expired, such as that of {expired[0].user!r}")
@@ -77,7 +77,7 @@ def warn_of_renewals(state: "Status") -> None:
 def _outlook(backup: "BackupStatus") -> str:
     if backup.state == "spent":
         return "revoked" if backup.revoked else "not yet revoked"
-    if backup.state != "stored":
+    if backup.state == "expired" or not (backup.renew or backup.state == "stored"):
         return ""
     if backup.rotations_left < 0:
         return "renew now: at risk"
@@ -119,6 +119,8 @@ def audit(
         print(f"Epoch {change.epoch}: {_hsms(change.joined)} joined, and {_hsms(change.left)} left")
     if result.account:
         print(f"Account {result.account}: {counted(len(result.attempts), 'attempt')}")
+    if user and not result.attempts:
+        say("Note: the log holds no names, so a mistyped one has no attempts either.")
     if result.attempts:
         rows = [(a.epoch, a.period, a.number, a.kind, a.commitment[:16]) for a in result.attempts]
         print_columns([("Epoch", "Period", "Number", "Kind", "Commitment"), *rows])

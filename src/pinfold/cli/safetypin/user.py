@@ -150,7 +150,7 @@ def change_pin(
     The old PIN and then the new are prompted for, or are two lines of standard input.
     """
     backups = connect(place, client_dir, token_file, ca_file, fingerprint)
-    pin, new_pin = ask_secret("PIN"), ask_secret("New PIN", confirm_as=canonical_new_pin)
+    pin, new_pin = ask_secret("PIN"), ask_secret("new PIN", confirm_as=canonical_new_pin)
     with working("Changing the PIN"):
         result = backups.change_pin(user=user, pin=pin, new_pin=new_pin)
     left = counted(result.guesses_left, "guess", "guesses")
@@ -195,8 +195,9 @@ def _say_revocation(result: "RecoveryResult | PinChangeResult | DeletionResult")
         say(f"The old backup is revoked: {counted(punctured, 'HSM')} destroyed their keys to it.")
     else:
         say(
-            f"warning: the old backup is not yet revoked ({punctured} HSMs destroyed their keys to "
-            "it); those that are away will do so when they return, and status shows what is owed"
+            f"warning: the old backup is not yet known to be revoked. {punctured} HSMs destroyed "
+            "their keys to it; any that are away will when they return, and any escrow must be "
+            "punctured too. status shows how it stands"
         )
     if result.other_series:
         say(

@@ -16,7 +16,10 @@ from pinfold.safetypin.errors import BackupSpent, GuessesSpent, Unproven, WrongP
 from pinfold.safetypin.series import SALT_FETCHES, Role
 
 Escrower = Callable[[OpenAttempt], Envelope]
-SPENT = "this backup is spent: a recovery, a deletion or a change of PIN destroyed its keys"
+SPENT = (
+    "this backup is spent: a recovery, a deletion or a change of PIN destroyed its keys; if that "
+    "was interrupted, the client folder that began it can still finish it"
+)
 
 
 class Target:
@@ -128,11 +131,11 @@ class Target:
         if self.history.made in self.series.attempts(self.history.period):
             return
         renewed = self.history.period < self._client.roster.parameters.collections
-        message = f"no guesses left: all {self.series.policy.guesses} are spent"
+        message = f"no guesses left, of the {self.series.policy.guesses} allowed"
         if self.series.role == Role.SALT:
             message = f"no guesses left: the salt has been fetched {SALT_FETCHES} times"
         if renewed:
-            message += " until the log is next collected"
+            message += ", until the log is next collected"
         if self.own():
             message += "; an unfinished attempt can resume with its own PIN"
         raise GuessesSpent(message, retry=renewed)

@@ -116,16 +116,18 @@ def _stored(user: User) -> m.Backup | None:
 
 
 def check_nothing_is_half_recovered(user: User) -> None:
-    attempts = user.notes.progress.attempts
-    if not attempts or not (stored := _stored(user)):
+    """By this client, or by another that has left an escrow to finish it with."""
+    if not (stored := _stored(user)):
         return
-    envelopes = (stored.envelope, *(escrow.envelope for escrow in stored.escrows))
-    for kept in attempts:
-        opening = kept.attempt.opening
-        if opening.binding not in [sealed.binding for sealed in envelopes]:
-            continue
-        answered = user.punctures(opening.binding.series).commitments
-        if commitment_of(user.client.engine, opening) in answered:
+    engine, is_revoked_by = user.client.engine, user.client.roster.parameters.is_revoked_by
+    keys = {commitment_of(engine, kept.attempt.opening) for kept in user.notes.progress.attempts}
+    for escrow in stored.escrows:
+        if not is_revoked_by(user.punctures(escrow.envelope.binding.series).count):
+            keys.add(escrow.commitment)
+    for sealed in (
+        (stored.envelope, *(escrow.envelope for escrow in stored.escrows)) if keys else ()
+    ):
+        if keys.intersection(user.punctures(sealed.binding.series).commitments):
             raise RecoveryUnfinished(
                 f"a recovery, change of PIN or deletion for {user.name!r} was interrupted; run it "
                 "again to finish it, or give it up with --abandon-recovery"

@@ -58,7 +58,9 @@ class Client:
             self.roster = roster
             moved = len(set(before.serving()) ^ set(roster.serving()))
             if moved > max(1, roster.parameters.stolen):
-                message = f"{moved:,} HSMs have joined or left since this client last looked"
+                message = (
+                    f"{moved:,} HSMs have joined or left since the roster that this client had"
+                )
                 warnings.warn(f"{message}; the audit lists each change", RosterChurn, stacklevel=2)
 
     def user(self, name: str) -> "User":

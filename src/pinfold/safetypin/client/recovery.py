@@ -99,6 +99,8 @@ class Recovery:
             rounds.round_one()
         except WrongCluster as failure:
             message = f"wrong PIN: {counted(target.guesses_left, 'guess', 'guesses')} left"
+            if not target.guesses_left and self._client.roster.parameters.collections:
+                message += " in this period"
             if not failure.certain:
                 message += f" (only {failure.answered} HSMs answered; retrying this PIN is free)"
             elif not target.is_answered(kept):  # or else its reply key may be the only way in
@@ -112,15 +114,18 @@ class Recovery:
 
     def _escrows_to_close(self) -> list[Envelope]:
         """Those whose reply keys have had answers. The oldest run out of attempts first."""
-        found: list[Envelope] = []
-        for kept in self._user.notes.progress.attempts:
-            opening = kept.attempt.opening
-            if (
-                kept.escrow
-                and kept.logged
-                and opening.cluster == self._cluster(opening.binding.series)
-            ):
-                found.append(kept.escrow)
+        own = {k.attempt.opening: k for k in self._user.notes.progress.attempts if k.logged}
+        chain = [self.backup.envelope]
+        for sealed in chain:  # which grows, by the escrow of this client's attempt at each
+            for opening, kept in own.items():
+                at_it = opening.binding == sealed.binding and kept.escrow not in chain
+                if (
+                    kept.escrow
+                    and at_it
+                    and opening.cluster == self._cluster(sealed.binding.series)
+                ):
+                    chain.append(kept.escrow)
+        found = chain[1:]
         if self.backup.escrows:
             targets = (self.backup.envelope, *(escrow.envelope for escrow in self.backup.escrows))
             answered = {

@@ -31,12 +31,14 @@ def standings(provider: Provider, users: Sequence[str]) -> dict[str, m.Standing]
         item = shelf.find(user)
         binding, series = item.envelope.binding, item.envelope.binding.series
         escrows = (count(escrow.envelope.binding.series).count for escrow in shelf.escrows(user))
+        salt = item.salt_envelope
+        has_salt = not salt or provider.attempts.guesses_left(salt.binding.series)
         found[user] = m.Standing(
             size=item.size,
             parts=len(item.parts),
             series=series,
             serial=binding.serial,
-            guesses_left=provider.attempts.guesses_left(series),
+            guesses_left=provider.attempts.guesses_left(series) if has_salt else 0,
             punctures=count(series).count,
             owed=provider.debts.count(series.account),
             escrowed=not all(map(provider.parameters.is_revoked_by, escrows)),
