@@ -173,3 +173,9 @@ def test_deleting_is_a_logged_attempt_that_punctures_and_releases_no_share(bed):
     assert (bed.provider.log.tip().logged, len(bed.blobs.blobs)) == (2, 1)
     with pytest.raises(UnknownUser):
         bed.recover("alice", "0123")
+
+
+def test_a_change_resumes_on_a_device_whose_own_series_is_older(bed):
+    upkeep.change_pin(bed.user("alice", bed.new_client("tablet")), b"0123", b"9999")
+    die_at(bed.client, to_provider.Upload, partial(_change, bed, "9999"))
+    assert _change(bed, "9999").revoked

@@ -77,7 +77,7 @@ class Recovery:
         note = self._user.notes.series.read()
         known = 0
         if note and not self._user.notes.progress.successor:  # or else the note is of the next
-            known = max(note.earlier, note.series != self.series)
+            known = max(note.earlier, int(note.series != self.series))
         return Revocation(rounds.punctured, all(closed), max(self._earlier, known), risk)
 
     def forget(self) -> None:
