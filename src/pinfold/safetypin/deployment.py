@@ -159,10 +159,8 @@ class Deployment(Backups):
         leave: Iterable[int] = (),
         force: bool = False,
     ) -> Status:
-        secret, seats = (
-            load_secret(Path(authority or self._folder.authority), "authority"),
-            tuple(leave),
-        )
+        secret = load_secret(Path(authority or self._folder.authority), "authority")
+        seats = tuple(leave)
         with self._running() as (devices, desk):
             if seats and not force and (users := desk.provider.put_at_risk(seats)):
                 raise Refused(
