@@ -161,3 +161,11 @@ def test_another_device_does_not_back_up_over_it_unasked_and_the_first_gets_over
     backing.send(backing.seal(), [b"newer"])
     data, revocation = _recover(bed, bed.client)
     assert (data, revocation.complete, revocation.other_series) == (b"newer", True, 1)
+
+
+def test_a_device_with_an_idle_attempt_of_its_own_finishes_the_one_that_has_the_shares():
+    bed = Testbed(tiny())
+    bed.backup("alice", "0123", b"data")
+    die_at(bed.client, m.RoundOne, partial(bed.recover, "alice", "0123"))
+    _dies(bed, "tablet")
+    assert bed.recover("alice", "0123") == b"data"

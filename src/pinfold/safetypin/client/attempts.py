@@ -61,7 +61,7 @@ class Target:
         self, cluster: tuple[int, ...], hidden_salt: bytes | None, escrower: Escrower | None = None
     ) -> OpenAttempt:
         """A logged attempt at this cluster: one that is unfinished, or else a new one."""
-        own = self.own()
+        own = sorted(self.own(), key=self.is_answered, reverse=True)  # shares go to one key only
         kept = next((kept for kept in own if kept.attempt.opening.cluster == cluster), None)
         if kept is None:
             if any(map(self.is_answered, own)):
