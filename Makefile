@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: install figures paper-figures test soak lint bench
+.PHONY: install figures paper-figures notebooks test soak lint bench
 
 install: $(READY)
 
@@ -19,6 +19,11 @@ figures: $(READY)
 paper-figures: figures
 	mkdir -p paper_figures/safetypin
 	cp out/safetypin/*.svg out/safetypin/*.csv paper_figures/safetypin/
+
+# Opens a copy, so that the notebooks in git stay unexecuted.
+notebooks: $(READY)
+	test -d my-notebooks || $(BIN)/pinfold notebooks my-notebooks
+	$(BIN)/jupyter lab my-notebooks
 
 test: $(READY)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile

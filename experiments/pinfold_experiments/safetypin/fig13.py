@@ -4,9 +4,10 @@ from math import ceil, inf, isfinite
 
 from matplotlib.figure import Figure
 
+from pinfold.common.display import show
 from pinfold.models import cost, queue_simulation, queues
 from pinfold.report import style
-from pinfold.report.claims import Claim, show
+from pinfold.report.claims import Claim
 from pinfold.report.experiments import Findings, Item, Row, column, where
 from pinfold_experiments.safetypin import model, table14
 from pinfold_experiments.safetypin.inputs import THROUGHPUT, Inputs

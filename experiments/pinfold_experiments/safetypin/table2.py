@@ -2,11 +2,12 @@
 
 from matplotlib.figure import Figure
 
+from pinfold.common.display import show
 from pinfold.engines import new_engine
 from pinfold.engines.p256 import ORDER
 from pinfold.models import timing
 from pinfold.models.devices import DEVICES, INTEL_I7
-from pinfold.report.claims import Claim, show
+from pinfold.report.claims import Claim
 from pinfold.report.experiments import Findings, Item, Row
 from pinfold.report.style import draw_table
 from pinfold_experiments.safetypin.inputs import Inputs

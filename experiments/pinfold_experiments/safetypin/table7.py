@@ -4,12 +4,13 @@ from collections.abc import Callable
 
 from matplotlib.figure import Figure
 
+from pinfold.common.display import show
 from pinfold.common.randomness import seeded
 from pinfold.engines import new_engine
 from pinfold.models import timing
 from pinfold.models.devices import FLASH_READS, HID_ROUND_TRIPS, Rates
 from pinfold.primitives import ecdsa, elgamal
-from pinfold.report.claims import Claim, show
+from pinfold.report.claims import Claim
 from pinfold.report.experiments import Findings, Item, Row, column
 from pinfold.report.style import draw_table
 from pinfold_experiments.safetypin.inputs import Inputs

@@ -2,8 +2,9 @@
 
 from matplotlib.figure import Figure
 
+from pinfold.common.display import show
 from pinfold.report import style
-from pinfold.report.claims import Claim, show
+from pinfold.report.claims import Claim
 from pinfold.report.experiments import Findings, Item, Row, column
 from pinfold_experiments.safetypin import text_bounds, text_sizes, text_throughput
 from pinfold_experiments.safetypin.drawing import label_point

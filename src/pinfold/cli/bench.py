@@ -17,8 +17,8 @@ def bench(
 ) -> None:
     """Measure this machine against the speed targets, each beside its baseline."""
     from pinfold.bench import select
+    from pinfold.common.display import show
     from pinfold.models.timing import machine
-    from pinfold.report.claims import show
 
     chosen = select(names or [])
     say(machine())

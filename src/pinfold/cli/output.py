@@ -9,6 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
+from pinfold.common.display import text_table
+
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
 
 
@@ -23,10 +25,7 @@ def print_json(value: Any) -> None:
 
 
 def print_columns(rows: Iterable[Sequence[object]]) -> None:
-    cells = [[str(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
+    print(text_table(rows))
 
 
 @contextmanager

@@ -1,8 +1,9 @@
 """A published number beside ours, and the verdict that follows from a stated tolerance."""
 
 from dataclasses import dataclass
-from math import isfinite
 from typing import Literal
+
+from pinfold.common.display import show
 
 Verdict = Literal["agrees", "differs", "not-comparable", "not-run"]
 
@@ -50,12 +51,3 @@ class Claim:
             if self.margin == self.precision
             else f"±{self.tolerance:.0%}"
         )
-
-
-def show(value: float | None) -> str:
-    """About four significant digits, without an exponent at everyday sizes."""
-    if value is None:
-        return "n/a"
-    if not isfinite(value):
-        return "unbounded" if value > 0 else "never"
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"

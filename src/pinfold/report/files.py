@@ -14,6 +14,7 @@ from typing import Any
 
 import jinja2
 
+from pinfold.common.display import show
 from pinfold.errors import InputError
 from pinfold.models.timing import machine
 from pinfold.report import claims
@@ -130,6 +131,7 @@ def _page(
         verdicts=verdicts,
         picture=picture,
         claims=claims,
+        show=show,
         describe=paper_inputs.describe,
         version=version("pinfold"),
         machine=machine(),

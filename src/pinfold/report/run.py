@@ -8,6 +8,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from pinfold.common.display import dataframe
 from pinfold.errors import InputError
 from pinfold.report import inputs as paper_inputs
 from pinfold.report.claims import Claim
@@ -25,6 +26,9 @@ class Reproduction:
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.data, self.figure))
+
+    def to_dataframe(self) -> Any:
+        return dataframe(self.data)
 
     def _repr_svg_(self) -> str:
         text = StringIO()

@@ -3,14 +3,8 @@
 All but `tokens` and `replies` need the `service` extra.
 """
 
-from importlib.util import find_spec
-
-from pinfold.errors import InputError
+from pinfold.common.extras import require
 
 
 def require_extra() -> None:
-    for module in ("httpx", "limits", "platformdirs", "starlette", "uvicorn"):
-        if find_spec(module) is None:
-            raise InputError(
-                f"this needs {module}; install it with: pip install 'pinfold[service]'"
-            )
+    require("service", "httpx", "limits", "platformdirs", "starlette", "uvicorn")
