@@ -1,13 +1,59 @@
 """What a deployment's operations report."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, fields, is_dataclass
+from typing import Any, Literal, get_args
+
+from pinfold.common.display import Row, dataframe, html_table, show
+from pinfold.errors import InputError
 
 BackupState = Literal["stored", "unfinished", "spent", "locked", "expired", "damaged"]
 
 
+@dataclass(frozen=True)
+class Result:
+    """Shows as a table in Jupyter, with one more table for each list of results inside it."""
+
+    def to_dataframe(self, field: str | None = None) -> Any:
+        """One row of its plain fields; or, for a field that lists results, a row for each."""
+        if field is None:
+            return dataframe([self._row()])
+        if field not in (lists := self._lists()):
+            raise InputError(f"{field!r} is not one of this result's lists: {_listed(lists)}")
+        return dataframe([asdict(item) for item in lists[field]])
+
+    def _lists(self) -> dict[str, tuple["Result", ...]]:
+        return {
+            field.name: getattr(self, field.name)
+            for field in fields(self)
+            if any(map(is_dataclass, get_args(field.type)))
+        }
+
+    def _row(self) -> Row:
+        lists = self._lists()
+        return {name: value for name, value in vars(self).items() if name not in lists}
+
+    def _repr_html_(self) -> str:
+        tables = [html_table((name, _cell(value)) for name, value in self._row().items())]
+        for name, items in self._lists().items():
+            if items:
+                rows = [[_cell(value) for value in vars(item).values()] for item in items]
+                tables.append(f"<p><b>{name}</b></p>{html_table(rows, list(vars(items[0])))}")
+        return "".join(tables)
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, tuple):
+        return _listed(value)
+    return show(value) if value is None or isinstance(value, float) else value
+
+
+def _listed(items: Iterable[object]) -> str:
+    return ", ".join(map(str, items)) or "none"
+
+
 @dataclass(frozen=True, kw_only=True)
-class BackupResult:
+class BackupResult(Result):
     user: str
     files: int  # that were sent
     size: int  # of their contents, in bytes
@@ -22,7 +68,7 @@ class BackupResult:
 
 
 @dataclass(frozen=True, kw_only=True)
-class RecoveryResult:
+class RecoveryResult(Result):
     user: str
     files: int
     size: int
@@ -34,7 +80,7 @@ class RecoveryResult:
 
 
 @dataclass(frozen=True, kw_only=True)
-class PinChangeResult:
+class PinChangeResult(Result):
     user: str
     guesses_left: int  # at the new PIN
     punctured: int
@@ -43,7 +89,7 @@ class PinChangeResult:
 
 
 @dataclass(frozen=True, kw_only=True)
-class DeletionResult:
+class DeletionResult(Result):
     user: str
     punctured: int
     revoked: bool
@@ -51,7 +97,7 @@ class DeletionResult:
 
 
 @dataclass(frozen=True, kw_only=True)
-class BackupStatus:
+class BackupStatus(Result):
     user: str
     stored_size: int
     parts: int
@@ -67,7 +113,7 @@ class BackupStatus:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Status:
+class Status(Result):
     backend: str
     caveat: str  # what the backend cannot promise
     fingerprint: str  # of the roster at setup
@@ -95,7 +141,7 @@ class Status:
 
 
 @dataclass(frozen=True, kw_only=True)
-class LoggedAttempt:
+class LoggedAttempt(Result):
     epoch: int
     period: int
     number: int
@@ -104,14 +150,14 @@ class LoggedAttempt:
 
 
 @dataclass(frozen=True, kw_only=True)
-class RosterChange:
+class RosterChange(Result):
     epoch: int
     joined: tuple[int, ...]
     left: tuple[int, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
-class AuditResult:
+class AuditResult(Result):
     epochs: int
     entries: int
     collections: int

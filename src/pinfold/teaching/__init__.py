@@ -1,1 +1,14 @@
-"""What the notebooks use."""
+"""What the notebooks use: real parts of SafetyPin, small enough to draw, and the exercises.
+
+Only the names below are public.
+"""
+
+from pinfold.teaching import exercises as exercises  # importing them registers them
+from pinfold.teaching.attacks import draw_attack
+from pinfold.teaching.bloom import PuncturableKey
+from pinfold.teaching.checking import check
+from pinfold.teaching.log import Log
+from pinfold.teaching.sandbox import Sandbox
+from pinfold.teaching.tree import KeyTree
+
+__all__ = ["KeyTree", "Log", "PuncturableKey", "Sandbox", "check", "draw_attack"]

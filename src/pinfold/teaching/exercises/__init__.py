@@ -1,0 +1,5 @@
+"""The exercises, a module for each notebook."""
+
+from pinfold.teaching.exercises import breaking, hiding, log, puncturing, recovery
+
+__all__ = ["breaking", "hiding", "log", "puncturing", "recovery"]
