@@ -6,6 +6,7 @@ from math import isfinite
 from typing import Any
 
 from pinfold.common.extras import require
+from pinfold.common.numbers import DAY, HOUR, YEAR
 
 Row = dict[str, Any]
 """A flat record."""
@@ -18,6 +19,16 @@ def show(value: float | None) -> str:
     if not isfinite(value):
         return "unbounded" if value > 0 else "never"
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def duration(seconds: float) -> str:
+    """In a unit that leaves a small number, which `read_seconds` reads back."""
+    if not isfinite(seconds):
+        return show(seconds)
+    for size, unit in ((YEAR, "years"), (DAY, "days"), (HOUR, "h")):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.4g} {unit}"
+    return f"{show(seconds)} s"
 
 
 def text_table(rows: Iterable[Sequence[object]]) -> str:

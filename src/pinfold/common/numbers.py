@@ -4,8 +4,25 @@ import math
 import re
 from numbers import Real
 
+from pinfold.errors import InputError
+
+MINUTE, HOUR, DAY, YEAR = 60, 3600, 24 * 3600, 365 * 24 * 3600
+
 _NUMBER = r"[+-]?(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+(?:_\d+)*)(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d{1,3})?"
 _EXPRESSION = re.compile(rf"({_NUMBER})(?:\s*(\^|\*\*|/)\s*({_NUMBER}))?")
+_UNITS = {
+    name: size
+    for size, names in {
+        0.001: "ms",
+        1: "s sec secs second seconds",
+        MINUTE: "m min mins minute minutes",
+        HOUR: "h hr hrs hour hours",
+        DAY: "d day days",
+        7 * DAY: "week weeks",
+        YEAR: "y year years",
+    }.items()
+    for name in names.split()
+}
 
 
 def read_number(given: object) -> float | None:
@@ -23,6 +40,20 @@ def read_number(given: object) -> float | None:
         return left / right if match[2] == "/" else math.pow(left, right)
     except (ArithmeticError, ValueError):
         return None
+
+
+def read_seconds(given: object) -> float | None:
+    """A number of seconds, or text such as 90 s, 10min or 3 days. None for anything else."""
+    match = re.fullmatch(r"(.*[\d.])\s*([a-z]+)", str(given).strip().lower())
+    if match is None or match[2] not in _UNITS:
+        return read_number(given)
+    number = read_number(match[1])
+    return None if number is None else number * _UNITS[match[2]]
+
+
+def check_whole(name: str, value: object, least: int, most: int) -> None:
+    if type(value) is not int or not least <= value <= most:
+        raise InputError(f"{name} must be a whole number from {least:,} to {most:,}, not {value!r}")
 
 
 def counted(number: int, one: str, many: str | None = None) -> str:

@@ -22,11 +22,10 @@ from pinfold.primitives.merkle_dictionary import EMPTY
 from pinfold.safetypin.attempt import Claim, Evidence
 from pinfold.safetypin.envelope import NO_GENERATION
 from pinfold.safetypin.log_update import Chunk, Update
-from pinfold.safetypin.parameters import MAX_AUDIT_CHUNKS, MAX_GENERATIONS, Parameters
+from pinfold.safetypin.parameters import MAX_AUDIT_CHUNKS, MAX_GENERATIONS, MAX_SLICE, Parameters
 from pinfold.safetypin.roster import Config, Member
 from pinfold.safetypin.slots import SlotKeys
 
-SLICE = 256  # slots made for each MakeSlots
 MAX_EXCUSED = 16  # absentees in each Excuse
 
 Slots = Annotated[tuple[Uint, ...], Meta(max_length=bloom_encryption.MAX_SLOTS_PER_TAG)]
@@ -208,7 +207,7 @@ class Introduction(Record, tag=66):
 
 
 class Slice(Record, tag=67):
-    public_keys: Annotated[tuple[Bytes33, ...], Meta(max_length=SLICE)]
+    public_keys: Annotated[tuple[Bytes33, ...], Meta(max_length=MAX_SLICE)]
     blocks: Blocks
 
 
@@ -306,8 +305,9 @@ REPLY = Format[Reply]("reply from an HSM", Reply)
 
 def slices_in(parameters: Parameters) -> int:
     """The MakeSlots that one key takes."""
-    return 0 if parameters.lazy else -(-parameters.slots // SLICE)
+    return 0 if parameters.lazy else -(-parameters.slots // parameters.slice_slots)
 
 
 def slice_slots(parameters: Parameters, number: int) -> range:
-    return range(number * SLICE, min((number + 1) * SLICE, parameters.slots))
+    size = parameters.slice_slots
+    return range(number * size, min((number + 1) * size, parameters.slots))

@@ -1,11 +1,13 @@
 """What a choice of parameters risks. docs/security.md derives each formula."""
 
+from bisect import bisect_left
 from collections.abc import Iterable
 from math import exp, inf, lgamma, log, log2
 
 F_SECRET = 1 / 16  # the fraction of the fleet that may be stolen (section 3)
 F_LIVE = 1 / 64  # the fraction that may be down
 SIX_DIGITS = 10**6
+SLACK_BITS = 64
 
 
 def log2_choose(n: int, k: int) -> float:
@@ -30,10 +32,17 @@ def log2_binomial_tail(trials: int, p: float, at_least: int) -> float:
         return 0.0
     if p <= 0:
         return -inf
-    return _log2_sum(
-        log2_choose(trials, hits) + hits * log2(p) + (trials - hits) * log2(1 - p)
-        for hits in range(at_least, trials + 1)
-    )
+    if at_least <= trials * p:
+        return log2(1 - 2 ** log2_binomial_tail(trials, 1 - p, trials - at_least + 1))
+    # Past the mean, each term is a smaller fraction of the one before.
+    total = term = 1.0
+    for hits in range(at_least, trials):
+        term *= (trials - hits) / (hits + 1) * p / (1 - p)
+        total += term
+        if term < 1e-17:
+            break
+    first = log2_choose(trials, at_least) + at_least * log2(p) + (trials - at_least) * log2(1 - p)
+    return min(0.0, first + log2(total))
 
 
 def log2_blind_theft(hsms: int, cluster: int, threshold: int, stolen: int) -> float:
@@ -86,27 +95,39 @@ def pins_covered(
     stolen: int,
     guesses: int,
     pins: int = SIX_DIGITS,
-    slack_bits: int = 64,
+    slack_bits: int = SLACK_BITS,
 ) -> int:
     """The most PINs that an attacker can test against one backup.
 
     The attacker picks `stolen` HSMs and the lists of `guesses` logged attempts, knowing the
     cluster of every PIN. The bound fails with chance 2^-slack_bits over the cluster hash.
     """
-    # Whatever came before it, a position holds a stolen or listed HSM with at most this chance.
-    position = (stolen + guesses) / (hsms - cluster + 1)
-    covered = log2_binomial_tail(cluster, position, threshold)
-    strategies = log2_choose(hsms, stolen) + guesses * cluster * log2(hsms)
+    covered = log2_binomial_tail(
+        cluster, position_covered(hsms, cluster, stolen, guesses), threshold
+    )
+    strategies = log2_strategies(hsms, cluster, stolen, guesses)
+    # The exponent is concave in the count and starts above the limit, so it crosses it once.
+    return bisect_left(
+        range(1, pins + 1),
+        True,
+        key=lambda count: is_ruled_out(count, pins, strategies, covered, slack_bits),
+    )
 
-    def ruled_out(count: int) -> bool:
-        return strategies + log2_choose(pins, count) + count * covered <= -slack_bits
 
-    # The exponent is concave in `count` and starts above the limit, so it crosses it once.
-    possible, impossible = 0, pins + 1
-    while impossible - possible > 1:
-        middle = (possible + impossible) // 2
-        possible, impossible = (possible, middle) if ruled_out(middle) else (middle, impossible)
-    return possible
+def position_covered(hsms: int, cluster: int, stolen: float, guesses: int) -> float:
+    """Whatever came before it, a position holds a stolen or listed HSM with at most this chance."""
+    return (stolen + guesses) / (hsms - cluster + 1)
+
+
+def log2_strategies(hsms: int, cluster: int, stolen: int, guesses: int) -> float:
+    return log2_choose(hsms, stolen) + guesses * cluster * log2(hsms)
+
+
+def is_ruled_out(
+    count: int, pins: int, strategies: float, covered: float, slack_bits: int = SLACK_BITS
+) -> bool:
+    """That any of 2^strategies covers `count` PINs, if it covers each with chance 2^covered."""
+    return strategies + log2_choose(pins, count) + count * covered <= -slack_bits
 
 
 def log2_audit_miss(hsms: int, audit_chunks: int, honest_signers: int) -> float:
@@ -118,10 +139,10 @@ def log2_audit_miss(hsms: int, audit_chunks: int, honest_signers: int) -> float:
     return min(0.0, log2(hsms) + honest_signers * log2(1 - audit_chunks / hsms))
 
 
-def safe_quorum(hsms: int, audit_chunks: int) -> int:
+def safe_quorum(hsms: int, audit_chunks: int, f_secret: float = F_SECRET) -> int:
     """The fewest signers, above two thirds, for which a bad chunk slips by at most 2^-128."""
-    stolen = int(hsms * F_SECRET)
-    for signers in range(2 * hsms // 3 + 1, hsms):
-        if log2_audit_miss(hsms, audit_chunks, signers - stolen) <= -128:
-            return signers
-    return hsms
+
+    def is_safe(signers: int) -> bool:
+        return log2_audit_miss(hsms, audit_chunks, signers - int(hsms * f_secret)) <= -128
+
+    return bisect_left(range(hsms), True, min(2 * hsms // 3 + 1, hsms), key=is_safe)

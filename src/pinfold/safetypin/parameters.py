@@ -3,7 +3,11 @@
 from math import e
 from typing import Any, Literal
 
+from msgspec.structs import asdict
+
+from pinfold.common.display import dataframe, html_table
 from pinfold.common.encoding import Record
+from pinfold.common.numbers import check_whole
 from pinfold.errors import InputError
 from pinfold.primitives.bloom_encryption import MAX_SLOTS_PER_TAG
 from pinfold.primitives.location_hiding import MAX_CLUSTER
@@ -15,12 +19,18 @@ MAX_AUDIT_CHUNKS = 1024
 MAX_GENERATIONS = 4
 MAX_COLLECTIONS = 1000
 MAX_SLOTS = 2**28
+MAX_SLICE = 256
 MAX_EAGER_SLOTS = 2**24  # over the whole fleet
+
+# The next key is made up to this many times as fast as the newest fills. A busy HSM needs all of a
+# key's life to make the next, and a quiet one should not make a key that it will never use.
+KEYGEN_PACE = 2
 
 _COMMON = {
     "cluster": 40,
     "slots_per_tag": 5,
     "generations": 2,
+    "slice_slots": MAX_SLICE,
     "collections": 0,
     "opaque_ids": False,
     "audit_chunks": 128,
@@ -30,6 +40,15 @@ _COMMON = {
 PRESETS: dict[str, dict[str, Any]] = {
     "small": _COMMON | {"hsms": 128, "guesses": 5, "slots": 2**8, "lazy": False},
     "paper": _COMMON | {"hsms": 3100, "guesses": 1, "slots": 2**21, "lazy": True},
+}
+_SYMBOLS = {
+    "hsms": "N",
+    "cluster": "n",
+    "threshold": "t",
+    "guesses": "K",
+    "slots": "M",
+    "slots_per_tag": "k",
+    "audit_chunks": "C",
 }
 
 
@@ -49,6 +68,7 @@ class Parameters(Record):
     slots: int  # M, the ElGamal keys in one HSM's puncturable key
     slots_per_tag: int  # k, the slots that one puncture deletes
     generations: int  # the puncturable keys that an HSM keeps
+    slice_slots: int  # the slots of its next key that it makes between two requests
     audit_chunks: int  # C, the chunks that each HSM audits of every N
     quorum: int  # the HSMs that must sign a log update
     lazy: bool  # whether slots are derived when first used, rather than at setup
@@ -68,17 +88,17 @@ class Parameters(Record):
             raise InputError(f"unknown parameter {field!r}")
         given: dict[str, Any] = {k: value for k, value in changes.items() if value is not None}
         values = PRESETS[name] | given
-        _check("hsms", values["hsms"], 1, MAX_HSMS)
-        _check("cluster", values["cluster"], 1, MAX_CLUSTER)
-        _check("audit_chunks", values["audit_chunks"], 1, MAX_AUDIT_CHUNKS)
+        check_whole("hsms", values["hsms"], 1, MAX_HSMS)
+        check_whole("cluster", values["cluster"], 1, MAX_CLUSTER)
+        check_whole("audit_chunks", values["audit_chunks"], 1, MAX_AUDIT_CHUNKS)
         values.setdefault("threshold", default_threshold(values["cluster"]))
         values.setdefault("quorum", odds.safe_quorum(values["hsms"], values["audit_chunks"]))
         return cls(**values)
 
     def __post_init__(self) -> None:
-        _check("hsms", self.hsms, 1, MAX_HSMS)
-        _check("cluster", self.cluster, 1, MAX_CLUSTER)
-        _check("threshold", self.threshold, 1, MAX_CLUSTER)
+        check_whole("hsms", self.hsms, 1, MAX_HSMS)
+        check_whole("cluster", self.cluster, 1, MAX_CLUSTER)
+        check_whole("threshold", self.threshold, 1, MAX_CLUSTER)
         if self.cluster > self.hsms:
             raise InputError(
                 f"a cluster of n = {self.cluster} does not fit in a fleet of N = {self.hsms} HSMs"
@@ -87,17 +107,19 @@ class Parameters(Record):
             raise InputError(
                 f"a threshold of t = {self.threshold} exceeds the cluster of n = {self.cluster}"
             )
-        _check("guesses", self.guesses, 1, MAX_GUESSES)
-        _check("collections", self.collections, 0, MAX_COLLECTIONS)
-        _check("generations", self.generations, 1, MAX_GENERATIONS)
-        _check("slots", self.slots, 2, MAX_SLOTS)
-        if self.slots.bit_count() != 1:
-            raise InputError(f"slots must be a power of two, not {self.slots}")
-        _check("slots_per_tag", self.slots_per_tag, 1, min(self.slots, MAX_SLOTS_PER_TAG))
-        _check("audit_chunks", self.audit_chunks, 1, MAX_AUDIT_CHUNKS)
-        _check("quorum", self.quorum, _least_quorum(self.hsms), self.hsms)
-        _check("pin_memory_kib", self.pin_memory_kib, 32, 2**22)
-        _check("pin_passes", self.pin_passes, 1, 100)
+        check_whole("guesses", self.guesses, 1, MAX_GUESSES)
+        check_whole("collections", self.collections, 0, MAX_COLLECTIONS)
+        check_whole("generations", self.generations, 1, MAX_GENERATIONS)
+        check_whole("slots", self.slots, 2, MAX_SLOTS)
+        check_whole("slice_slots", self.slice_slots, 1, MAX_SLICE)
+        for name, value in (("slots", self.slots), ("slice_slots", self.slice_slots)):
+            if value.bit_count() != 1:
+                raise InputError(f"{name} must be a power of two, not {value}")
+        check_whole("slots_per_tag", self.slots_per_tag, 1, min(self.slots, MAX_SLOTS_PER_TAG))
+        check_whole("audit_chunks", self.audit_chunks, 1, MAX_AUDIT_CHUNKS)
+        check_whole("quorum", self.quorum, _least_quorum(self.hsms), self.hsms)
+        check_whole("pin_memory_kib", self.pin_memory_kib, 32, 2**22)
+        check_whole("pin_passes", self.pin_passes, 1, 100)
         if not isinstance(self.lazy, bool) or not isinstance(self.opaque_ids, bool):
             raise InputError("lazy and opaque_ids must be True or False")
         if not self.lazy and self.hsms * self.slots > MAX_EAGER_SLOTS:
@@ -105,6 +127,18 @@ class Parameters(Record):
                 f"{self.hsms * self.slots:,} slots in all is over the limit of "
                 f"{MAX_EAGER_SLOTS:,} made at setup; the paper preset derives them on demand"
             )
+
+    def to_dataframe(self) -> Any:
+        """One row, with a column for each field."""
+        return dataframe([asdict(self)])
+
+    def _repr_html_(self) -> str:
+        rows = [
+            (name, _SYMBOLS.get(name, ""), f"{value:,}" if type(value) is int else value)
+            for name, value in asdict(self).items()
+        ]
+        weakness = self.weakness()
+        return html_table(rows, ("Parameter", "Symbol", "Value"), [weakness] if weakness else [])
 
     @property
     def depth(self) -> int:
@@ -193,8 +227,3 @@ class Parameters(Record):
 def _least_quorum(hsms: int) -> int:
     """Two quorums must share an HSM that is not stolen, or the log could fork."""
     return (hsms + int(hsms * odds.F_SECRET)) // 2 + 1
-
-
-def _check(name: str, value: object, least: int, most: int) -> None:
-    if type(value) is not int or not least <= value <= most:
-        raise InputError(f"{name} must be a whole number from {least:,} to {most:,}, not {value!r}")

@@ -8,7 +8,7 @@ from pinfold.common.encoding import Format, Record
 from pinfold.hardware.block_store import BlockStore, Changes
 from pinfold.safetypin import odds
 from pinfold.safetypin.hsm_messages import SignedRoot, slices_in
-from pinfold.safetypin.parameters import Parameters
+from pinfold.safetypin.parameters import KEYGEN_PACE, Parameters
 
 
 class Generation(Record):
@@ -41,7 +41,6 @@ class Keyring(Record):
 
 _KEYRING = Format[Keyring]("record of an HSM's keys", Keyring)
 _COUNT = Format[int]("count of rotations", int)
-_START_MAKING = 0.5  # of the newest key's life, so that the next is ready by its end
 
 
 class Keyrings:
@@ -56,7 +55,8 @@ class Keyrings:
 
     def changes(self, hsm: int, ring: Keyring) -> Changes:
         """What would store a keyring, and list it among those that need work if it does."""
-        start = _START_MAKING if ring.slices < slices_in(self._parameters) else 1
+        slices = slices_in(self._parameters)
+        start = (ring.slices + 1) / (KEYGEN_PACE * slices) if ring.slices < slices else 1
         due = ring.ordered or ring.activating or ring.fill(self._parameters) >= start
         return {f"keyring/{hsm}": _KEYRING.encode(ring), f"due/{hsm}": b"" if due else None}
 

@@ -63,15 +63,13 @@ class KeyDesk:
     def _proven(
         self, tree: Tree, root: m.SignedRoot, slots: Sequence[int], deleted: Sequence[int]
     ) -> ProvenKeys:
-        engine, store = self.engine, self.store
+        engine, store, size = self.engine, self.store, self.parameters.slice_slots
         top = MerkleList(engine, LIST.load(store.get(list_name(tree, "roots"))))
-        slices = {
-            n: LIST.load(store.get(list_name(tree, n))) for n in {s // m.SLICE for s in slots}
-        }
+        slices = {n: LIST.load(store.get(list_name(tree, n))) for n in {s // size for s in slots}}
         subtrees = {number: slot_tree(engine, keys) for number, keys in slices.items()}
         keys, proofs = [], []
         for slot in slots:
-            (number, offset), live = divmod(slot, m.SLICE), slot not in deleted
+            (number, offset), live = divmod(slot, size), slot not in deleted
             keys.append(slices[number][offset] if live else DELETED)
             proofs.append(subtrees[number].prove(offset) + top.prove(number) if live else ())
         return ProvenKeys(root, tuple(keys), tuple(proofs))
