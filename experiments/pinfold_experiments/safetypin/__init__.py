@@ -2,12 +2,15 @@
 
 from pinfold.report.experiments import Paper
 from pinfold_experiments.safetypin import (
+    age,
+    burst,
     fig8,
     fig9,
     fig10,
     fig11,
     fig12,
     fig13,
+    fig13_full,
     table2,
     table7,
     table14,
@@ -22,6 +25,20 @@ PAPER = Paper(
     full={"replications": 16, "effort": 4},
     items=tuple(
         module.ITEM
-        for module in (fig8, fig9, fig10, fig11, fig12, fig13, table2, table7, table14, text)
+        for module in (
+            fig8,
+            fig9,
+            fig10,
+            fig11,
+            fig12,
+            fig13,
+            table2,
+            table7,
+            table14,
+            text,
+            fig13_full,
+            burst,
+            age,
+        )
     ),
 )

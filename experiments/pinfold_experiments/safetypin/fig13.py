@@ -86,7 +86,7 @@ def draw(figure: Figure, rows: list[Row]) -> None:
     for limit, look in zip(LIMITS, style.LINES, strict=True):
         if line := where(rows, method="closed form", p99_limit=limit):
             label = "No limit" if limit == "none" else f"p99 under {limit}"
-            axes.plot(*points(line), label=label, **look)[0].set_marker("")
+            axes.plot(*points(line), label=label, **style.plain(look))
     if simulated := where(rows, method="simulation"):
         loads, hsms = points(simulated)
         margins = [high - at for high, at in zip(column(simulated, "hsms_high"), hsms, strict=True)]

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from pinfold.common.settings import power_of_two, real, whole
 from pinfold.errors import InputError
 from pinfold.models.devices import SAFENET_A700, SOLOKEY, YUBIHSM2, Rates
-from pinfold.report.inputs import real, whole
 
 _TABLE_7 = Rates()
 
@@ -18,7 +18,7 @@ class Inputs:
     pins: int = whole(10**6, 100, 10**12, "possible PINs")
     f_secret: float = real(1 / 16, 0.001, 0.3, "fraction of HSMs that may be stolen")
     f_live: float = real(1 / 64, 1e-6, 0.5, "fraction of HSMs that may be down")
-    slots: int = whole(2**21, 2**4, 2**28, "slots in a puncturable key, M")
+    slots: int = power_of_two(2**21, 2**4, 2**28, "slots in a puncturable key, M")
     slots_per_tag: int = whole(5, 1, 16, "slots deleted by one puncture, k")
     recoveries_per_year: float = real(1e9, 1, 1e13, "the load; each user recovers once a year")
     log_entries: int = whole(10**8, 10**6, 10**12, "entries in the log")
@@ -40,7 +40,7 @@ class Inputs:
     safenet_usd: float = real(SAFENET_A700.price_usd, 0.01, 1e7, "price of a SafeNet A700")
     seed: int = whole(0, 0, 2**32, "seed of the metered runs and the simulation")
     replications: int = whole(8, 2, 100, "independent runs of the queue simulation")
-    effort: int = whole(1, 1, 20, "multiplies the length of each of those runs")
+    effort: int = whole(1, 1, 20, "multiplies the length, or the number, of runs")
 
     def __post_init__(self) -> None:
         if self.cluster > self.hsms:
@@ -49,8 +49,6 @@ class Inputs:
             raise InputError(
                 f"a threshold of {self.threshold} exceeds the cluster of {self.cluster}"
             )
-        if self.slots.bit_count() != 1:
-            raise InputError(f"slots must be a power of two, not {self.slots}")
 
 
 # Groups of inputs that the items read together.
@@ -65,4 +63,5 @@ RATES = (
 )
 PRICES = ("solokey_usd", "yubihsm2_usd", "safenet_usd")
 RECOVERY = ("slots", "slots_per_tag", "log_entries", *RATES)
+FLEET = ("recoveries_per_year", "cluster", "slots", "slots_per_tag", "f_live", "seed", "effort")
 THROUGHPUT = ("hsms", "insertions", "epoch_seconds", "prototype_chunks", *RECOVERY)

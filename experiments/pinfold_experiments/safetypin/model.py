@@ -1,9 +1,13 @@
 """The models, applied to the inputs. Every item that needs a quantity gets it from here."""
 
-from dataclasses import replace
+import warnings
+from dataclasses import asdict, replace
 
+from pinfold.errors import InputError
 from pinfold.models import cost, metering, prototype, rotation
 from pinfold.models.devices import SAFENET_A700, SOLOKEY, YUBIHSM2, Device, Rates
+from pinfold.models.fleet import simulation
+from pinfold.models.fleet.scenario import Scenario
 from pinfold.safetypin import odds
 from pinfold.safetypin.parameters import default_threshold
 from pinfold_experiments.safetypin.inputs import Inputs
@@ -75,3 +79,31 @@ def shares_per_second(inputs: Inputs, device: Device) -> float:
 def fleet_size(inputs: Inputs, device: Device) -> int:
     rate = shares_per_second(inputs, device)
     return cost.fleet_size(inputs.recoveries_per_year, inputs.cluster, rate)
+
+
+def solokey(inputs: Inputs) -> Device:
+    return replace(SOLOKEY, measured=tuple(asdict(rates(inputs)).items()))
+
+
+def scenario(inputs: Inputs, device: Device, hsms: int) -> Scenario:
+    """The paper's design, with every effect on."""
+    return replace(
+        Scenario.of({"design": "paper"}),
+        recoveries_per_year=inputs.recoveries_per_year,
+        device=device,
+        hsms=hsms,
+        cluster=inputs.cluster,
+        slots=inputs.slots,
+        slots_per_tag=inputs.slots_per_tag,
+        f_live=inputs.f_live,
+        seed=inputs.seed,
+    )
+
+
+def simulated(scenario: Scenario) -> simulation.Simulation | None:
+    """None if changed inputs overload the fleet or the simulator. The rest can still be drawn."""
+    try:
+        return simulation.run(scenario)
+    except InputError as error:
+        warnings.warn(f"a simulation is left out: {error}", stacklevel=2)
+        return None

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 
-from pinfold.models import cost, prototype
+from pinfold.common.numbers import HOUR, YEAR
+from pinfold.models import prototype
 from pinfold.models.devices import SOLOKEY
 from pinfold.report.claims import MODEL, Claim
 from pinfold.safetypin import odds
 from pinfold_experiments.safetypin import model
 from pinfold_experiments.safetypin.inputs import Inputs
-
-HOUR = 3600
 
 
 def claims(inputs: Inputs) -> Iterator[Claim]:
@@ -135,7 +134,7 @@ def _key_cycle(inputs: Inputs) -> Iterator[Claim]:
         "insertions an epoch, and its 11% fits the larger load of the next row.",
         MODEL,
     )
-    per_epoch = inputs.recoveries_per_year * cycle.epoch / cost.YEAR
+    per_epoch = inputs.recoveries_per_year * cycle.epoch / YEAR
     yield Claim(
         "Active time spent auditing, at the year's load",
         "%",
@@ -162,7 +161,7 @@ def _load(inputs: Inputs) -> Iterator[Claim]:
         "Recoveries an hour",
         "",
         123_000,
-        yearly * HOUR / cost.YEAR,
+        yearly * HOUR / YEAR,
         "Section 1",
         "An erratum: 123K an hour is 2^30 a year, not 10^9.",
     )

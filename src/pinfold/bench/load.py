@@ -17,10 +17,10 @@ from threading import Barrier
 
 from pinfold.bench.figure import Figure
 from pinfold.common import randomness
+from pinfold.common.numbers import YEAR
 from pinfold.engines import new_engine
 from pinfold.errors import PinfoldError
 from pinfold.hardware.vault import MemoryVault
-from pinfold.models import cost
 from pinfold.models.timing import seconds
 from pinfold.safetypin import AttemptPending, Deployment, Parameters, Remote, WeakParameters
 from pinfold.safetypin.folder import Folder
@@ -81,7 +81,7 @@ def epoch(recoveries: int = 1000, **changes: int) -> Iterator[Figure]:
     )
     yield Figure(
         "baseline: the paper's billion recoveries a year",
-        10**9 / cost.YEAR,
+        10**9 / YEAR,
         "a second",
         "published",
     )

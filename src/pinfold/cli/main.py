@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from pinfold.cli import bench, notebooks, reproduce, safetypin
+from pinfold.cli import bench, notebooks, reproduce, safetypin, sweep
 from pinfold.cli.output import print_json, say
 from pinfold.errors import InputError, PinfoldError
 
@@ -25,6 +25,7 @@ app = typer.Typer(
 )
 app.add_typer(safetypin.app, name="safetypin")
 app.command()(reproduce.reproduce)
+app.command()(sweep.sweep)
 app.command()(bench.bench)
 app.command()(notebooks.notebooks)
 

@@ -2,14 +2,15 @@
 
 import json
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
+from math import isfinite
 from typing import Annotated, Any
 
 import typer
 
-from pinfold.common.display import text_table
+from pinfold.common.display import Row, text_table
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
 
@@ -22,6 +23,11 @@ def say(message: str) -> None:
 
 def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2, default=asdict))
+
+
+def finite(row: Row) -> Row:
+    """JSON has no infinity or NaN, so they become null."""
+    return {k: None if isinstance(v, float) and not isfinite(v) else v for k, v in row.items()}
 
 
 def print_columns(rows: Iterable[Sequence[object]]) -> None:
@@ -38,3 +44,26 @@ def working(activity: str) -> Iterator[None]:
 
     with Console(stderr=True).status(activity):
         yield
+
+
+@contextmanager
+def progress(activity: str) -> Iterator[Callable[[int, int], None]]:
+    """Gives a function of the work done and its total: a bar, or else a line for each tenth."""
+    if not sys.stderr.isatty():
+        tenths = set()
+
+        def report(done: int, total: int) -> None:
+            if (tenth := 10 * done // total) not in tenths:
+                tenths.add(tenth)
+                say(f"{activity}: {done:,} of {total:,}")
+
+        yield report
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    with Progress(
+        *Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True)
+    ) as bar:
+        task = bar.add_task(activity, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from pinfold.cli.output import JsonFlag, print_columns, print_json, say, working
-from pinfold.errors import InputError
+from pinfold.cli.inputs import Changes, print_inputs, settings_of
+from pinfold.cli.output import JsonFlag, print_json, say, working
 
 
 def reproduce(
@@ -17,9 +17,7 @@ def reproduce(
     ] = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The report's folder.")] = Path("out"),
     full: Annotated[bool, typer.Option("--full", help="Simulate for longer.")] = False,
-    changes: Annotated[
-        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Change an input.")
-    ] = None,
+    changes: Changes = None,
     style: Annotated[
         str, typer.Option(metavar="paper|talk", help="For print or slides.")
     ] = "paper",
@@ -32,7 +30,7 @@ def reproduce(
         return
     from pinfold.report.files import write_report
 
-    settings = dict(map(_setting, changes or []))
+    settings = settings_of(changes)
     with working("Reproducing"):
         verdicts = write_report(targets or [], out, settings, style=style, full=full)
     tally = ", ".join(f"{verdict}: {count}" for verdict, count in sorted(verdicts.items()))
@@ -41,16 +39,9 @@ def reproduce(
         print((out / "claims.json").read_text(), end="")
 
 
-def _setting(text: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not equals:
-        raise InputError(f"--set takes NAME=VALUE, not {text!r:.60}")
-    return name.strip().replace("-", "_"), value
-
-
 def _list(targets: list[str], json: bool) -> None:
+    from pinfold.common.settings import describe
     from pinfold.report.experiments import select
-    from pinfold.report.inputs import describe
 
     chosen = select(targets)
     if json:
@@ -69,5 +60,4 @@ def _list(targets: list[str], json: bool) -> None:
             print(textwrap.indent(textwrap.fill(names, 92), "    "))
         used = {name for item in items for name in item.inputs}
         print()
-        rows = [row for row in describe(paper.inputs()) if row[0] in used]
-        print_columns([("Input", "Default", "Range", "Meaning"), *rows])
+        print_inputs(row for row in describe(paper.inputs()) if row[0] in used)

@@ -2,9 +2,8 @@
 
 from math import ceil
 
+from pinfold.common.numbers import YEAR
 from pinfold.models.devices import SOLOKEY, Device
-
-YEAR = 365 * 24 * 3600
 
 
 def scaled_rate(solokey_rate: float, device: Device) -> float:

@@ -4,7 +4,7 @@ The figures are published inputs, from Tables 2 and 7 of the SafetyPin paper.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from pinfold.engines.meter import Op
 
@@ -18,6 +18,10 @@ class Device:
     multiplications_per_second: float  # on P-256
     storage_kb: int | None
     fips: bool
+    measured: tuple[tuple[str, float], ...] = ()  # any fields of `Rates` that are known for it
+
+    def __str__(self) -> str:
+        return self.name
 
 
 SOLOKEY = Device("SoloKey", 20, 8, 256, fips=False)
@@ -76,6 +80,13 @@ class Rates:
 
     def seconds(self, phases: Mapping[str, Mapping[Op, float]]) -> float:
         return sum(self.by_phase(phases).values())
+
+
+def rates_of(device: Device) -> Rates:
+    """A rate that was not measured is the SoloKey's, scaled by Table 2 as in the paper."""
+    scale = device.multiplications_per_second / SOLOKEY.multiplications_per_second
+    scaled = {name: rate * scale for name, rate in asdict(Rates()).items()}
+    return Rates(**scaled | dict(device.measured))
 
 
 def multiplication_seconds(device: Device, counts: Mapping[Op, float]) -> float:

@@ -12,9 +12,10 @@ from math import log2
 from msgspec.structs import replace
 
 from pinfold.common.encoding import pack
-from pinfold.common.randomness import seeded
+from pinfold.common.randomness import Random, seeded
 from pinfold.engines import new_engine
 from pinfold.engines.meter import Counts
+from pinfold.errors import DeviceUnavailable
 from pinfold.hardware.anchor import MemoryAnchor
 from pinfold.primitives import multisig
 from pinfold.primitives.merkle_dictionary import Dictionary, Entry, Insertion
@@ -41,6 +42,37 @@ class Run:
     hsms: list[Phases]  # the recovery, at each HSM that took part
     sealing: Counts  # the client's encryption, without PIN stretching or fetching keys
     ciphertext_size: int
+    rounds: tuple[tuple[Counts, Counts], ...] = ()  # the same work as `hsms`, by round
+
+
+class _Tap:
+    """A link that notes what each kind of request costs its HSM."""
+
+    def __init__(self, hsm: Hsm) -> None:
+        self._hsm = hsm
+        self._taken: list[tuple[type, Phases]] = []
+        hsm.meter.take()
+
+    def __call__(self, request: bytes) -> bytes:
+        reply = self._hsm(request)
+        self._taken.append((type(m.REQUEST.decode(request)), self._hsm.meter.take()))
+        return reply
+
+    def phases(self, *kinds: type) -> Phases:
+        total: Phases = {}
+        for kind, phases in self._taken:
+            if kind in kinds:
+                total |= {name: total.get(name, Counts()) + phases[name] for name in phases}
+        return total
+
+    def counts(self, *kinds: type) -> Counts:
+        return sum(self.phases(*kinds).values(), Counts())
+
+
+def _tap(bed: Testbed) -> list[_Tap]:
+    taps = [_Tap(hsm) for hsm in bed.hsms]
+    bed.links[:] = taps
+    return taps
 
 
 def _path_length(log_entries: int) -> int:
@@ -83,16 +115,40 @@ def recovery(
     user = bed.user("user")
     identifier = identifier_of(engine, user.account, period=0, number=0)
     bed.provider.log.submit([_decoy(identifier, _path_length(log_entries))])
-    for hsm in bed.hsms:
-        hsm.meter.take()
+    taps = _tap(bed)
     if recover_bytes(user, "123456")[0] != b"data":
         raise RuntimeError("the metered recovery gave the wrong data")
 
     # Deriving slots on demand is key generation, which the rotation model prices.
-    shared = ("keygen", "audit")
-    hsms = [{k: v for k, v in hsm.meter.take().items() if k not in shared} for hsm in bed.hsms]
-    sealing = client["location_hiding"] + client["puncturable"]
-    return Run(hsms, sealing, len(pack(bed.provider.shelf.find("user").envelope)))
+    return Run(
+        hsms=[tap.phases(m.Decrypt, m.Prepare, m.Commit) for tap in taps],
+        sealing=client["location_hiding"] + client["puncturable"],
+        ciphertext_size=len(pack(bed.provider.shelf.find("user").envelope)),
+        rounds=tuple((tap.counts(m.Decrypt), tap.counts(m.Prepare, m.Commit)) for tap in taps),
+    )
+
+
+def key_slice(slots: int, slice_slots: int, seed: int) -> Counts:
+    """One HSM's work to make one slice of its next key."""
+    parameters = Parameters.preset("small", hsms=1, cluster=1, slots=slots, slice_slots=slice_slots)
+    tap, fleet, _, _ = _lone_hsm(parameters, bytes(32), seeded(seed, "slice"))
+    fleet.insist(0, m.MakeSlots(generation=0, number=0), m.Slice)
+    return tap.counts(m.MakeSlots)
+
+
+def excuses(absent: int, seed: int) -> Counts:
+    """What this many absent HSMs add to a log update, at each of the others."""
+
+    def unplugged(_: bytes) -> bytes:
+        raise DeviceUnavailable("unplugged")
+
+    bed = Testbed(Parameters.preset("paper", hsms=64, cluster=1), seed=seed)
+    taps = _tap(bed)
+    bed.links[1 : 1 + absent] = [unplugged] * absent
+    bed.provider.resume()
+    bed.provider.log.submit([_decoy(bytes(32), 1)])
+    bed.provider.run_epoch()
+    return taps[0].counts(m.Excuse)
 
 
 @lru_cache(maxsize=16)
@@ -139,17 +195,11 @@ def baseline_recovery(seed: int) -> Run:
 
 @lru_cache(maxsize=256)
 def audit(hsms: int, insertions: int, audit_chunks: int, log_entries: int, seed: int) -> Counts:
-    """One HSM's work in one log update. A single key stands in for the sum of the fleet's."""
+    """One HSM's work in one log update."""
     engine, rng = new_engine(), seeded(seed, "audit")
     parameters = Parameters.preset("paper", hsms=hsms, cluster=1, audit_chunks=audit_chunks)
-    hsm = Hsm(Device(MemoryAnchor(), new_engine(), rng))
-    fleet, deployment = Fleet(lambda _: hsm), rng(16)
-    fleet_secret, fleet_key = multisig.keygen(engine, rng)
     digests, steps = _insertions(insertions, log_entries, seed)
-    config = Config(0, hsms, hsms, parameters.quorum, bytes(32), fleet_key, bytes(32))
-    fleet.insist(0, m.Generate(deployment, 0, parameters, authority_key=bytes(33)), m.Done)
-    fleet.insist(0, m.Enrol(config, m.Head(epoch=1, digest=digests[0])), m.Done)
-    hsm.meter.take()
+    tap, fleet, deployment, fleet_secret = _lone_hsm(parameters, digests[0], rng)
 
     ends = log_update.chunk_ends(insertions, min(hsms, insertions))
     proofs = [steps[start:end] for start, end in pairwise(ends)]
@@ -159,7 +209,18 @@ def audit(hsms: int, insertions: int, audit_chunks: int, log_entries: int, seed:
         raise RuntimeError("the metered HSM refused an honest log update")
     statement = log_update.statement(engine, deployment, update)
     fleet.insist(0, m.Accept(update, multisig.sign(engine, fleet_secret, statement)), m.Done)
-    return hsm.meter.take()["audit"]
+    return tap.counts(m.Propose, m.Audit, m.Accept)
+
+
+def _lone_hsm(parameters: Parameters, digest: bytes, rng: Random) -> tuple[_Tap, Fleet, bytes, int]:
+    """With its deployment, and the secret of one key that stands in for the sum of the fleet's."""
+    tap = _Tap(Hsm(Device(MemoryAnchor(), new_engine(), rng)))
+    fleet, deployment, hsms = Fleet(lambda _: tap), rng(16), parameters.hsms
+    fleet_secret, fleet_key = multisig.keygen(new_engine(), rng)
+    config = Config(0, hsms, hsms, parameters.quorum, bytes(32), fleet_key, bytes(32))
+    fleet.insist(0, m.Generate(deployment, 0, parameters, authority_key=bytes(33)), m.Done)
+    fleet.insist(0, m.Enrol(config, m.Head(epoch=1, digest=digest)), m.Done)
+    return tap, fleet, deployment, fleet_secret
 
 
 @lru_cache(maxsize=1)

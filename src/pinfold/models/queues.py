@@ -4,16 +4,24 @@ Requests reach each HSM at rate lambda and are served at rate mu. The time that 
 is then exponential with rate mu - lambda, so its p99 is c / (mu - lambda) with c = ln 100.
 """
 
-from math import inf, log
+from bisect import bisect_left
+from functools import cache
+from math import inf, log, log2
 
-from scipy.special import betaincinv
+from pinfold.safetypin import odds
 
 PERCENTILE = 0.99
+_STEPS = 2**50
 
 
-def tail_factor(wanted: int = 1, asked: int = 1) -> float:
+@cache
+def tail_factor(wanted: int = 1, asked: int = 1, percentile: float = PERCENTILE) -> float:
     """c, for the time until `wanted` of `asked` independent queues have answered."""
-    return -log(1 - float(betaincinv(wanted, asked - wanted + 1, PERCENTILE)))
+
+    def enough(step: int) -> bool:  # if each queue has answered with chance step / _STEPS
+        return odds.log2_binomial_tail(asked, step / _STEPS, wanted) >= log2(percentile)
+
+    return -log(1 - bisect_left(range(_STEPS), True, key=enough) / _STEPS)
 
 
 def p99_latency(load: float, hsms: float, service_rate: float) -> float:

@@ -7,16 +7,14 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from pinfold.common.display import Row as Row
 from pinfold.common.names import unknown
 from pinfold.report.claims import Claim
-
-Row = dict[str, str | float | None]
-"""A flat record. Its `kind` is published, modelled or measured."""
 
 
 @dataclass(frozen=True)
 class Findings:
-    rows: list[Row]
+    rows: list[Row]  # each has a `kind`: published, modelled or measured
     claims: list[Claim]
 
 
@@ -37,7 +35,7 @@ class Item:
 class Paper:
     name: str
     title: str
-    inputs: type  # see pinfold.report.inputs
+    inputs: type  # see pinfold.common.settings
     full: dict[str, float]  # the inputs that --full changes
     items: tuple[Item, ...]
 

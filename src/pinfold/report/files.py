@@ -1,7 +1,6 @@
 """Writing a report's folder: index.html, claims.json, and four files for each item."""
 
 import base64
-import csv
 import json
 import warnings
 from collections import Counter
@@ -15,20 +14,16 @@ from typing import Any
 import jinja2
 
 from pinfold.common.display import show
+from pinfold.common.settings import describe
 from pinfold.errors import InputError
 from pinfold.models.timing import machine
 from pinfold.report import claims
-from pinfold.report import inputs as paper_inputs
-from pinfold.report.experiments import Item, Paper, Row, select
+from pinfold.report.chart import save_all
+from pinfold.report.experiments import Item, Paper, select
 from pinfold.report.run import Reproduction, resolve, run
-from pinfold.report.style import check_style, styled
+from pinfold.report.style import check_style
 
 _MARKER = ".pinfold-report"  # says that the files here are ours to replace
-_PICTURES: dict[str, dict[str, Any]] = {
-    "svg": {"Date": None},
-    "pdf": {"CreationDate": None},
-    "png": {},
-}
 
 
 @dataclass(frozen=True)
@@ -56,7 +51,7 @@ def write_report(
     for section in sections:
         (out / section.paper.name).mkdir(exist_ok=True)
         for item, result in section.results:
-            _write_item(out / section.paper.name / item.name, result, style)
+            save_all(result, out / section.paper.name / item.name, style, digits=6)
             records += [_record(section.paper, item, claim) for claim in result.claims]
         written = {item.name for item, _ in section.results}
         if older := sorted({f.stem for f in (out / section.paper.name).glob("*.csv")} - written):
@@ -77,21 +72,6 @@ def _check_ours(out: Path, names: Sequence[str]) -> None:
             raise InputError(
                 f"{out / name} exists, and is not part of a report; choose another --out"
             )
-
-
-def _write_item(stem: Path, result: Reproduction, style: str) -> None:
-    with styled(style):
-        for suffix, metadata in _PICTURES.items():
-            result.figure.savefig(stem.with_suffix(f".{suffix}"), metadata=metadata)
-    with stem.with_suffix(".csv").open("w", newline="", encoding="utf-8") as file:
-        columns = list({name: None for row in result.data for name in row})
-        writer = csv.DictWriter(file, columns, lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(map(_rounded, result.data))
-
-
-def _rounded(row: Row) -> Row:
-    return {name: f"{v:.6g}" if isinstance(v, float) else v for name, v in row.items()}
 
 
 def _record(paper: Paper, item: Item, claim: claims.Claim) -> dict[str, Any]:
@@ -132,7 +112,7 @@ def _page(
         picture=picture,
         claims=claims,
         show=show,
-        describe=paper_inputs.describe,
+        describe=describe,
         version=version("pinfold"),
         machine=machine(),
     )

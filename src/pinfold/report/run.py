@@ -1,39 +1,23 @@
 """Running one experiment."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from io import StringIO
 from typing import Any
 
-from matplotlib.figure import Figure
-
-from pinfold.common.display import dataframe
+from pinfold.common.settings import build, tidy
 from pinfold.errors import InputError
-from pinfold.report import inputs as paper_inputs
+from pinfold.report.chart import Chart, drawn
 from pinfold.report.claims import Claim
-from pinfold.report.experiments import Item, Paper, Row, select
-from pinfold.report.style import check_style, new_figure, styled
+from pinfold.report.experiments import Item, Paper, select
+from pinfold.report.style import check_style
 
 
 @dataclass(frozen=True)
-class Reproduction:
-    """A figure or table. It also unpacks as `data, figure`."""
+class Reproduction(Chart):
+    """A figure or table, with the paper's numbers beside ours."""
 
-    data: list[Row]
-    figure: Figure
     claims: list[Claim]
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter((self.data, self.figure))
-
-    def to_dataframe(self) -> Any:
-        return dataframe(self.data)
-
-    def _repr_svg_(self) -> str:
-        text = StringIO()
-        self.figure.savefig(text, format="svg")
-        return text.getvalue()
 
 
 def reproduce(
@@ -49,7 +33,8 @@ def reproduce(
 
 def resolve(paper: Paper, items: Sequence[Item], settings: Mapping[str, object], full: bool) -> Any:
     """The paper's inputs with the user's changes, checked before anything runs."""
-    inputs = paper_inputs.build(paper.inputs, {**(paper.full if full else {}), **settings})
+    settings = tidy(settings)
+    inputs: Any = build(paper.inputs, {**(paper.full if full else {}), **settings})
     for name in settings:
         if not any(name in item.inputs for item in items):
             warnings.warn(f"{name} is not an input of the chosen items", stacklevel=3)
@@ -65,10 +50,7 @@ def run(paper: Paper, item: Item, inputs: Any, style: str) -> Reproduction:
     if any(getattr(inputs, name) != getattr(as_published, name) for name in item.inputs):
         before = {claim.what: claim for claim in item.compute(as_published).claims}
         claims = [_unless_moved(claim, before.get(claim.what)) for claim in claims]
-    with styled(style):
-        figure = new_figure(item.size, style)
-        item.draw(figure, findings.rows)
-        figure.draw_without_rendering()  # so that ticks take the style while it applies
+    figure = drawn(lambda figure: item.draw(figure, findings.rows), item.size, style)
     return Reproduction(findings.rows, figure, claims)
 
 

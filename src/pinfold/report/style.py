@@ -43,6 +43,7 @@ PUBLISHED: Look = {
     "markerfacecolor": "white",
     "zorder": 5,
 }
+SIMULATED: Look = {"color": "#222222", "linestyle": "none", "marker": "x", "zorder": 5}
 
 _ZOOM = {"paper": 1.0, "talk": 1.6}
 _FONT_SIZE = {"paper": 8.5, "talk": 13.5}
@@ -71,6 +72,11 @@ def _settings(style: str) -> dict[str, Any]:
         "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
         "svg.hashsalt": "pinfold",  # the same figure gives the same file
     }
+
+
+def plain(look: Look) -> Look:
+    """For a curve, whose points are not results of their own."""
+    return look | {"marker": ""}
 
 
 def check_style(style: str) -> None:

@@ -2,7 +2,7 @@
 
 import typer
 
-from pinfold.cli.safetypin import lab, operator, public, user
+from pinfold.cli.safetypin import lab, operator, public, sizing, user
 
 app = typer.Typer(help="Backups under a PIN, protected by a fleet of HSMs.", rich_markup_mode=None)
 
@@ -22,5 +22,7 @@ for command in (
     operator.serve,
     operator.token,
     lab.attack,
+    sizing.plan,
+    sizing.simulate,
 ):
     app.command()(command)

@@ -1,0 +1,42 @@
+"""Named inputs on the command line, and files that a command is to write."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pinfold.cli.output import print_columns
+from pinfold.errors import InputError
+
+Changes = Annotated[
+    list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Change an input.")
+]
+Listing = Annotated[bool, typer.Option("--list", help="Name the inputs, with their defaults.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace files that exist.")]
+
+
+def settings_of(changes: list[str] | None) -> dict[str, str]:
+    settings = {}
+    for change in changes or []:
+        name, equals, value = change.partition("=")
+        if not equals:
+            raise InputError(f"--set takes NAME=VALUE, not {change!r:.60}")
+        settings[name.strip().lower().replace("-", "_")] = value
+    return settings
+
+
+def print_inputs(rows: Iterable[Sequence[str]]) -> None:
+    print_columns([("Input", "Default", "Range", "Meaning"), *rows])
+
+
+def check_writable(paths: Iterable[Path | None], force: bool) -> None:
+    """Before the work, so that none is lost."""
+    wanted = [path for path in paths if path]
+    if len({path.resolve() for path in wanted}) < len(wanted):
+        raise InputError("two results would go to one file")
+    for path in wanted:
+        if path.is_dir() or not path.parent.is_dir():
+            raise InputError(f"{path} is not a file's name in a folder that exists")
+        if path.exists() and not force:
+            raise InputError(f"{path} exists; choose another name, or pass --force")

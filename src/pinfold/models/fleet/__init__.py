@@ -1,0 +1,1 @@
+"""The fleet simulator: one model, run by simpy (`reference`) or by numba (`fast`)."""

@@ -1,0 +1,1 @@
+"""The cheapest SafetyPin fleet that meets some goals, from formulas."""

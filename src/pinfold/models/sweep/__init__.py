@@ -1,0 +1,1 @@
+"""Running a model at every point of a grid."""
