@@ -16,7 +16,7 @@ from pinfold.teaching.views import WIDTH, Picture, drawing, markers
 
 _PLAIN: style.Look = {"facecolor": "#F4F4F4", "edgecolor": style.GREY, "linewidth": 0.5}
 _MEMBER: style.Look = {"facecolor": style.SKY, "edgecolor": "black", "linewidth": 1.6}
-_STOLEN: style.Look = {"fill": False, "edgecolor": style.VERMILION, "hatch": "//////", "lw": 0}
+_STOLEN: style.Look = {"facecolor": style.ORANGE, "edgecolor": "black", "hatch": "/////"}
 _UNPLUGGED: style.Look = {"color": "black", "marker": "x", "linestyle": "none"}
 _MOST_NUMBERED = 400  # HSMs, beyond which their numbers would be too small to read
 
@@ -37,9 +37,8 @@ def fleet(
         axes.set_axis_off()
         for hsm in range(hsms):
             y, x = divmod(hsm, columns)
-            look = _MEMBER if hsm in cluster else _PLAIN
-            for layer in (look, _STOLEN) if hsm in stolen else (look,):
-                axes.add_patch(Rectangle((x - 0.43, y - 0.43), 0.86, 0.86, **layer))
+            look = _PLAIN | (_STOLEN if hsm in stolen else {}) | (_MEMBER if hsm in cluster else {})
+            axes.add_patch(Rectangle((x - 0.43, y - 0.43), 0.86, 0.86, **look))
             if hsm in away:
                 axes.plot(x, y, markersize=side * 54, markeredgewidth=0.7, **_UNPLUGGED)
             if hsms <= _MOST_NUMBERED:

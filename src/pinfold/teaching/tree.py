@@ -126,7 +126,7 @@ class KeyTree:
                 if key == before.get(node)
                 else "new key"
             )
-            box(axes, x, y, f"node {node}\n{key.hex()[:4] if key else 'gone'}", _LOOKS[state], 6.5)
+            box(axes, x, y, f"#{node}\n{key.hex()[:4] if key else 'gone'}", _LOOKS[state], 7)
             if node != key_tree.ROOT:
                 line = zip(place(node // 2), (x, y), strict=True)
                 axes.plot(*line, color="#555555", linewidth=0.8, linestyle="-" if key else ":")

@@ -1,0 +1,90 @@
+"""Each check passes the instructor's solution, and nothing careless."""
+
+import re
+import runpy
+from math import log, log2
+
+import nbformat
+import numpy as np
+import pytest
+
+from pinfold.errors import InputError
+from pinfold.teaching import check
+from pinfold.teaching.checking import EXERCISES
+from support import ROOT
+
+NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+
+# What a reader might well answer, with part of the hint that it should earn.
+NEAR_MISSES = [
+    ("requests", lambda hsms, n: 3 * hsms + 2 * n, "too low"),
+    ("requests", lambda hsms, n: 78, "N = 31"),
+    ("envelope-size", lambda hsms, n: 3696 / 8 * n, "too low"),
+    ("outage", lambda cluster, t: cluster[t:], "Alice recovered"),
+    ("outage", lambda cluster, t: cluster, "fewer HSMs would do"),
+    ("outage", lambda cluster, t: cluster[: t + 1], "t = 2"),
+    ("overlap", lambda hsms, n: n / hsms, "too low"),
+    ("even-odds", 1550, "too high"),
+    ("shortlist", lambda clusters, t: {h for c in clusters for h in c[:t]}, "17 are allowed"),
+    ("shortlist", lambda clusters, t: clusters[0], "stayed shut"),
+    ("collateral", lambda key, victim: [victim], "itself"),
+    ("collateral", lambda key, victim: [str(tag) for tag in range(999)], "at most"),
+    ("collateral", lambda key, victim: key.puncture(victim) or [], "still opens"),
+    ("key-life", lambda slots, k: slots / k * 0.01 ** (1 / k), "too low"),
+    ("rewritten", lambda depth, items: [1, 2, 5, 10], "node 10"),
+    ("rewritten", lambda depth, items: [1], "you lack 2"),
+    ("proof-length", log2, "too low"),
+    ("audit-size", lambda hsms, honest, bits: round(hsms * (1 - 2 ** (-bits / honest))), "too low"),
+    ("snooping", lambda box, own: {u: len(box.audit(u).attempts) for u in own}, "too high"),
+    ("snooping", lambda box, own: {}, "too low"),
+    ("trials", lambda rate: log(0.05) / log(1 - rate), "too low"),
+    ("eavesdrop", lambda box, user, asked: "1234", "is not the PIN"),
+    ("eavesdrop", lambda box, user, asked: 123, "as text"),
+    ("stall", lambda cluster, t: cluster[: t - 1], "then shut"),
+    ("stall", lambda cluster, t: cluster, "recovery failed"),
+]
+
+
+def exercises_in(path):
+    cells = nbformat.read(path, as_version=4).cells
+    code = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
+    return re.findall(r'\bcheck\(\s*"([^"]+)"', code)
+
+
+def test_each_exercise_is_set_once():
+    assert sorted(name for path in NOTEBOOKS for name in exercises_in(path)) == sorted(EXERCISES)
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_the_solutions_are_right(path, capsys):
+    runpy.run_path(str(path.parent / "solutions" / f"{path.stem}.py"))
+    verdicts = re.findall(r"(?m)^(\S+): (right|wrong|unanswered)\. ", capsys.readouterr().out)
+    assert verdicts == [(name, "right") for name in exercises_in(path)]
+
+
+@pytest.mark.parametrize("name", EXERCISES)
+def test_a_missing_or_senseless_answer_is_not_right(name):
+    assert check(name, ...).state == check(name, None).state == "unanswered"
+    for answer in (-12345, float("nan"), lambda *_: "nonsense", lambda *_: 1 / 0):
+        assert check(name, answer).state == "wrong"
+
+
+@pytest.mark.parametrize(("name", "answer", "hint"), NEAR_MISSES, ids=[m[0] for m in NEAR_MISSES])
+def test_a_near_miss_earns_a_hint(name, answer, hint):
+    verdict = check(name, answer)
+    assert not verdict
+    assert hint in verdict.message
+
+
+def test_numpy_values_are_answers_too():
+    assert check("outage", lambda cluster, t: np.array(cluster)[t - 1 :])
+    assert check("overlap", lambda hsms, n: np.float64(n * n) / hsms)
+
+
+def test_a_verdict_escapes_what_the_reader_wrote():
+    assert "<script>" not in check("even-odds", "<script>")._repr_html_()
+
+
+def test_an_unknown_exercise_is_an_error():
+    with pytest.raises(InputError, match="did you mean outage"):
+        check("outgae", 1)
