@@ -15,8 +15,10 @@ $(READY): requirements.txt pyproject.toml
 figures: $(READY)
 	$(BIN)/pinfold reproduce safetypin --out out
 
-# Refreshes the committed copies, which a test holds to the code.
-paper-figures: figures
+# Refreshes the metered counts and the committed figures, which tests hold to the code.
+paper-figures: $(READY)
+	$(BIN)/python -m pinfold.models.fitting
+	$(MAKE) figures
 	mkdir -p paper_figures/safetypin
 	cp out/safetypin/*.svg out/safetypin/*.csv paper_figures/safetypin/
 

@@ -1,7 +1,8 @@
 """Systems that keep people's keys on small trusted hardware."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from pinfold.common.exports import lazily
 
 if TYPE_CHECKING:
     from pinfold.models.fleet.simulation import simulate
@@ -20,9 +21,4 @@ _HOMES = {
     "simulate": "models.fleet.simulation",
     "sweep": "report.sweeps",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'pinfold' has no attribute {name!r}")
-    return getattr(import_module(f"pinfold.{_HOMES[name]}"), name)
+__getattr__, __dir__ = lazily(__name__, _HOMES)

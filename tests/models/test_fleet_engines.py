@@ -17,7 +17,7 @@ BUSY = {
     "slice_slots": 8,
     "epoch": 30,
     "audit_chunks": 4,
-    "quorum": 21,
+    "quorum": 22,
     "f_live": 0.1,
     "repair": 60,
     "backup_age": 60,

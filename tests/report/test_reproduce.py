@@ -17,6 +17,7 @@ from support import ROOT
 
 ITEMS = {item.name: item for item in PAPER.items}
 MODELLED = [name for name in ITEMS if name not in ("table2", "table7")]
+BEYOND = ("fig13-full", "burst", "age")
 COMMITTED = ROOT / "paper_figures/safetypin"
 STALE = "out of date; run `make paper-figures`"
 
@@ -43,7 +44,8 @@ def test_every_item_has_its_four_files_and_says_what_kind_each_number_is(report)
         for suffix, start in (("svg", b"<?xml"), ("pdf", b"%PDF"), ("png", b"\x89PNG")):
             assert (report / f"safetypin/{name}.{suffix}").read_bytes().startswith(start)
         kinds = {row["kind"] for row in _rows(report / f"safetypin/{name}.csv")}
-        assert kinds == {"published", "modelled" if name in MODELLED else "measured"}
+        ours = {"modelled" if name in MODELLED else "measured"}
+        assert kinds == (ours if name in BEYOND else ours | {"published"})
         assert (COMMITTED / f"{name}.svg").exists()
 
 
@@ -92,6 +94,23 @@ def test_every_difference_has_a_reason(claims):
 def test_the_main_findings(claims, what, value, verdict):
     (claim,) = [claim for claim in claims if claim["what"] == what]
     assert (claim["reproduced"], claim["verdict"]) == (pytest.approx(value, rel=0.01), verdict)
+
+
+@pytest.mark.parametrize(
+    ("name", "keys", "result", "within"),
+    [
+        ("fig13-full", ("model", "hsms"), "p99_s", {"rel": 0.08}),
+        ("age", ("generations", "rotations", "age_h"), "recoverable", {"abs": 0.03}),
+    ],
+)
+def test_simulated_points_lie_on_their_lines(report, name, keys, result, within):
+    rows = _rows(report / f"safetypin/{name}.csv")
+    line = {tuple(map(row.get, keys)): row[result] for row in rows if row["method"] == "formula"}
+    points = [row for row in rows if row["method"] == "simulation"]
+    assert len(points) >= 4
+    for row in points:
+        expected = float(line[tuple(map(row.get, keys))])
+        assert float(row[result]) == pytest.approx(expected, **within)
 
 
 def test_the_page_is_self_contained(report, claims):

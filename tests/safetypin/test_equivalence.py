@@ -1,5 +1,7 @@
 """From one seed, the engines agree, and so do the eager and the lazy fleet."""
 
+import pytest
+
 from pinfold.safetypin import hsm_messages as m
 from pinfold.safetypin.provider.trees import PAGE
 from pinfold.safetypin.testbed import Testbed
@@ -40,8 +42,9 @@ def test_lazy_slots_change_no_reply_and_no_metered_cost():
     assert observe(lazy=True) == observe(lazy=False)
 
 
-def test_a_key_of_many_slices_works_like_a_key_of_one():
-    bed, _ = _run(tiny(hsms=3, cluster=3, slots=2048), ["a"])
+@pytest.mark.parametrize("slice_slots", [8, 256])
+def test_a_key_of_many_slices_works_like_a_key_of_one(slice_slots):
+    bed, _ = _run(tiny(hsms=3, cluster=3, slots=2048, slice_slots=slice_slots), ["a"])
     pages = [PAGE.load(bed.store.get(name)) for name in bed.store.keys("key/0/0/tree/")]
     assert sorted(node for page in pages for node in page) == list(range(1, 2 * 2048))
 

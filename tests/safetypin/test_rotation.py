@@ -154,6 +154,17 @@ def test_an_hsm_serves_between_slices_and_keeps_them_across_a_power_cut():
     assert _deleted(bed, 0)[1] == 5
 
 
+def test_the_next_key_is_made_twice_as_fast_as_the_newest_fills():
+    bed = Testbed(tiny(hsms=1, cluster=1, slots=1024, slice_slots=16))
+    for number in range(12):
+        bed.backup(f"user {number}", "1", b"data")
+        bed.recover(f"user {number}", "1")
+        while bed.provider.due():
+            bed.provider.tend()
+        ring = bed.provider.keyrings[0]
+        assert 0 < ring.slices == int(2 * ring.fill(bed.parameters) * 1024 / 16)
+
+
 def test_a_fleet_rotates_by_itself_for_many_lives_of_a_key(bed):
     for number in range(40):
         if _outlook(bed).rotations < 1:

@@ -42,6 +42,17 @@ NEAR_MISSES = [
     ("eavesdrop", lambda box, user, asked: 123, "as text"),
     ("stall", lambda cluster, t: cluster[: t - 1], "then shut"),
     ("stall", lambda cluster, t: cluster, "recovery failed"),
+    ("size-a-fleet", lambda shares, service, p99: shares / service, "too low"),
+    ("order-statistic", lambda t, n: t / n, "too low"),
+    ("tune-the-epoch", 60, "keys are late"),
+    ("tune-the-epoch", 600, "p99 is then"),
+    ("budget", 1e9, "That load costs"),
+    ("budget", 1e8, "would still fit"),
+    ("break-even", 20 * 14 / 8, "too low"),
+    ("likeliest-pins", lambda counts, tries: tries / len(counts), "too low"),
+    ("bottleneck", "elgamal_rate", "another does better"),
+    ("largest-cluster", 60, "would fit too"),
+    ("largest-cluster", 70, "That needs"),
 ]
 
 

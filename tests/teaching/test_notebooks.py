@@ -34,6 +34,9 @@ PROMISED = {
         "forged update was accepted",
     ],
     "05-breaking-it": ["0.0% to 16.8%", "(b'photos, contacts and a diary', None)"],
+    "06-queues": ["the fleet is overloaded", "wait for the log"],
+    "07-planning": ["3,021 SoloKey", "20 (set by failure)", "Made-up token", "PINs of pins.csv"],
+    "08-figures": ["SafeNet, 10 evil: cost: An erratum", "not-comparable"],
 }
 
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from pinfold.bench import commands, computation, growth, load
+from pinfold.bench import commands, computation, growth, load, models
 from pinfold.bench.figure import Figure
 from pinfold.common.names import unknown
 
@@ -17,6 +17,9 @@ BENCHMARKS: dict[str, Benchmark] = {
     "epoch": load.epoch,
     "log": growth.log,
     "clients": load.clients,
+    "simulate": models.simulator,
+    "plan": models.planner,
+    "sweep": models.sweep,
 }
 
 

@@ -34,23 +34,23 @@ sys.exit(status)
 
 
 @dataclass(frozen=True)
-class _Usage:
+class Usage:
     seconds: float
     megabytes: float
 
 
-def _pinfold(*arguments: str | Path) -> _Usage:
+def run_command(*arguments: str | Path) -> Usage:
     command = [sys.executable, "-c", _LAUNCHER, *arguments]
     done = subprocess.run(command, input="123456\n", capture_output=True, text=True, check=False)
     if done.returncode:
         raise PinfoldError(f"a benchmarked command failed: {done.stderr.strip()}")
-    return _Usage(*map(float, done.stdout.split()))
+    return Usage(*map(float, done.stdout.split()[-2:]))
 
 
-def _round_trip(fleet: Path, source: Path) -> tuple[_Usage, _Usage]:
+def _round_trip(fleet: Path, source: Path) -> tuple[Usage, Usage]:
     restored = source.with_name("restored")
-    backup = _pinfold("safetypin", "backup", fleet, source, "--user", "bench")
-    recover = _pinfold("safetypin", "recover", fleet, "--user", "bench", "--out", restored)
+    backup = run_command("safetypin", "backup", fleet, source, "--user", "bench")
+    recover = run_command("safetypin", "recover", fleet, "--user", "bench", "--out", restored)
     if not filecmp.cmp(source, restored, shallow=False):
         raise PinfoldError("the benchmark's file did not come back the same")
     restored.unlink()
@@ -59,7 +59,7 @@ def _round_trip(fleet: Path, source: Path) -> tuple[_Usage, _Usage]:
 
 def reproduce() -> Iterator[Figure]:
     with TemporaryDirectory() as folder:
-        usage = _pinfold("reproduce", "safetypin", "--out", folder)
+        usage = run_command("reproduce", "safetypin", "--out", folder)
     yield Figure("reproduce safetypin", usage.seconds, "s").at_most(60)
     yield Figure("baseline: the authors' artifact, on 100 SoloKeys", 50 * 60, "s", "published")
 
@@ -68,7 +68,7 @@ def paper_preset() -> Iterator[Figure]:
     with TemporaryDirectory() as folder:
         fleet, source = Path(folder, "fleet"), Path(folder, "file")
         source.write_bytes(os.urandom(2**20))
-        steps = [_pinfold("safetypin", "init", fleet, "--preset", "paper")]
+        steps = [run_command("safetypin", "init", fleet, "--preset", "paper")]
         steps += _round_trip(fleet, source)
         hsms = Deployment(fleet).parameters.hsms
     for name, step in zip(("init", "backup", "recover"), steps, strict=True):
@@ -96,7 +96,7 @@ def stream(size: int = 10**9, repeats: int = 3) -> Iterator[Figure]:
             file.writelines(os.urandom(size // 1000) for _ in range(1000))
             sync(file)
         empty.touch()
-        _pinfold("safetypin", "init", fleet)
+        run_command("safetypin", "init", fleet)
         runs = [
             (_round_trip(fleet, empty), _round_trip(fleet, large), _cipher_and_copy(large))
             for _ in range(repeats)

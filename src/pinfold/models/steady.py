@@ -1,8 +1,7 @@
 """Where one HSM's time goes at an even load. The simulator and the planner both start here."""
 
 from dataclasses import dataclass
-from functools import cached_property
-from math import inf
+from math import expm1, inf
 
 from pinfold.common.numbers import YEAR
 from pinfold.models import cost, workload
@@ -27,7 +26,7 @@ class Steady:
     audit_chunks: int
     absent: float  # HSMs that are down
 
-    @cached_property
+    @property
     def work(self) -> workload.Work:
         key = self.slots, self.slots_per_tag, self.generations, self.slice_slots
         return workload.work(self.design, self.device, self.cluster, *key)
@@ -50,11 +49,20 @@ class Steady:
     def audit_time(self) -> workload.AuditTime:
         return workload.audit_time(self.design, self.device, self.hsms, self.audit_chunks)
 
-    @cached_property
+    @property
+    def entries(self) -> float:
+        """Attempts in an epoch."""
+        return self.recoveries_per_year * self.epoch / YEAR
+
+    @property
+    def updates(self) -> float:
+        """The fraction of epochs that have an attempt, and so an update."""
+        return -expm1(-self.entries)
+
+    @property
     def audit(self) -> float:
         """Seconds in each log update."""
-        insertions = self.recoveries_per_year * self.epoch / YEAR
-        return self.audit_time.seconds(self.hsms, insertions, self.absent)
+        return self.audit_time.seconds(self.hsms, self.entries / self.updates, self.absent)
 
     # Fractions of the HSM's time.
 
@@ -69,7 +77,7 @@ class Steady:
 
     @property
     def auditing(self) -> float:
-        return self.audit / self.epoch
+        return self.updates * self.audit / self.epoch
 
     @property
     def averaged_auditing(self) -> float:

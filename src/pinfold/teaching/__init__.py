@@ -8,7 +8,21 @@ from pinfold.teaching.attacks import draw_attack
 from pinfold.teaching.bloom import PuncturableKey
 from pinfold.teaching.checking import check
 from pinfold.teaching.log import Log
+from pinfold.teaching.planning import planner
+from pinfold.teaching.queues import compare, draw_tails, draw_timeline, draw_waits
 from pinfold.teaching.sandbox import Sandbox
 from pinfold.teaching.tree import KeyTree
 
-__all__ = ["KeyTree", "Log", "PuncturableKey", "Sandbox", "check", "draw_attack"]
+__all__ = [
+    "KeyTree",
+    "Log",
+    "PuncturableKey",
+    "Sandbox",
+    "check",
+    "compare",
+    "draw_attack",
+    "draw_tails",
+    "draw_timeline",
+    "draw_waits",
+    "planner",
+]

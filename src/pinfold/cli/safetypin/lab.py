@@ -19,6 +19,7 @@ def attack(
 ) -> None:
     """Run an attack on a simulated fleet, beside a control in which it succeeds."""
     from pinfold.safetypin import lab
+    from pinfold.safetypin.lab.outcome import HEADER
 
     if name is None:
         summaries = {known: attack.summary for known, attack in lab.ATTACKS.items()}
@@ -29,20 +30,4 @@ def attack(
     if json:
         print_json(result)
         return
-    rows = [
-        (
-            outcome.against + " (control)" * outcome.control,
-            f"{outcome.successes:,} of {outcome.trials:,}",
-            f"{outcome.rate:.1%}",
-            "{:.1%} to {:.1%}".format(*outcome.interval),
-            _chance(outcome.bound),
-        )
-        for outcome in result.outcomes
-    ]
-    print_columns([("Against", "Succeeded", "Rate", "95% interval", "Bound"), *rows])
-
-
-def _chance(bound: float) -> str:
-    if bound in (0, 1):
-        return "none" if bound else "0"
-    return f"{bound:.1%}" if bound >= 0.001 else f"{bound:.0e}"
+    print_columns([HEADER, *(outcome.cells() for outcome in result.outcomes)])

@@ -1,6 +1,6 @@
 """Percentiles of any number of latencies, with their intervals, in a fixed amount of memory."""
 
-from math import inf, log, nan, sqrt
+from math import exp, inf, log, nan, sqrt
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,7 +33,7 @@ class Histograms:
         if not counts.any():
             return nan
         at = self._bin(counts, fraction)
-        return inf if at == len(counts) - 1 else _SHORTEST * float(np.exp((at + 0.5) * self._step))
+        return inf if at == len(counts) - 1 else _SHORTEST * exp((at + 0.5) * self._step)
 
     def interval(self, fraction: float) -> tuple[float, float]:
         """A 95% interval for a percentile, by Woodruff's method, with the groups as samples.
@@ -52,7 +52,11 @@ class Histograms:
         error = max(error, sqrt(fraction * (1 - fraction) / total))  # as if independent
         margin = float(stdtrit(groups - 1, 1 - _TAIL)) * error
         low, high = fraction - margin, fraction + margin
-        return (self.percentile(low) if low > 0 else 0, self.percentile(high) if high < 1 else inf)
+        half_bin = exp(self._step / 2)
+        return (
+            self.percentile(low) / half_bin if low > 0 else 0,
+            self.percentile(high) * half_bin if high < 1 else inf,
+        )
 
     @staticmethod
     def _bin(counts: NDArray[np.int64], fraction: float) -> int:

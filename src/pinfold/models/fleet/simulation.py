@@ -23,6 +23,22 @@ from pinfold.models.fleet.tally import PERCENTILES, Tally
 MAX_JOBS = {"fast": 2e11, "reference": 1e8}  # each is an hour or two
 MAX_RECORDS = 2e7
 
+# Lines of a summary. Each part is shown unless it is zero.
+_PARTS = {
+    "HSMs' time": {
+        "serving": "{:.1%} serving",
+        "auditing": "{:.1%} auditing",
+        "making_keys": "{:.1%} making keys",
+    },
+    "Log updates": {"updates": "{:,}"},
+    "Key rotations": {"rotations": "{:,}"},
+    "Shares": {"shares": "{:,} sought", "worn": "{:,} worn away", "expired": "{:,} expired"},
+    "Not served": {
+        "absent": "{:,} by HSMs that were down",
+        "refused": "{:,} by HSMs that were making a key",
+    },
+}
+
 
 @dataclass(frozen=True, repr=False)
 class Simulation:
@@ -39,16 +55,16 @@ class Simulation:
 
     def to_dataframe(self, table: str = "summary") -> Any:
         """`table` is summary, timeline or records."""
-        tables: dict[str, Any] = {
-            "summary": [self.summary],
-            "timeline": self.timeline,
-            "records": self.records,
-        }
-        if table not in tables:
-            raise unknown("table", table, list(tables))
-        if tables[table] is None:
+        if table == "records":
+            return dataframe(self.kept_records())
+        if table not in ("summary", "timeline"):
+            raise unknown("table", table, ["summary", "timeline", "records"])
+        return dataframe(self.timeline if table == "timeline" else [self.summary])
+
+    def kept_records(self) -> dict[str, Table]:
+        if self.records is None:
             raise InputError("no records were kept; simulate with records=True")
-        return dataframe(tables[table])
+        return self.records
 
     def __repr__(self) -> str:
         return "\n".join([text_table(self._lines()), *self.notes])
@@ -63,8 +79,9 @@ class Simulation:
             return "unknown" if isinf(row[name]) else duration(row[name])
 
         fleet = " and ".join(f"{count:,} {device}" for device, count in s.kinds())
+        wanted = {"one": 1, "threshold": s.shares_needed, "all": "all"}[s.wait]
         lines = [
-            ("Fleet (modelled)", f"{fleet}; {s.shares_needed} of {s.cluster}; {s.design} design"),
+            ("Fleet (modelled)", f"{fleet}; waits for {wanted} of {s.cluster}; {s.design} design"),
             (
                 "Measured",
                 f"{counted(s.replications, 'run')} of {duration(s.duration)}; seed {s.seed}",
@@ -83,23 +100,10 @@ class Simulation:
             parts = f"log {time('mean_log_s')}, round one {time('mean_round_one_s')}"
             parts += f", round two {time('mean_round_two_s')}" * (s.rounds == 2)
             lines.append(("Mean", f"{time('mean_s')}: {parts}"))
-        return [
-            *lines,
-            (
-                "HSMs' time",
-                "{serving:.1%} serving, {auditing:.1%} auditing, "
-                "{making_keys:.1%} making keys".format(**row),
-            ),
-            (
-                "Log and keys",
-                f"{counted(row['updates'], 'update')}, {counted(row['rotations'], 'rotation')}",
-            ),
-            ("Shares sought", "{shares:,}: {worn:,} worn away, {expired:,} expired".format(**row)),
-            (
-                "Not served",
-                "{absent:,} by HSMs that were down, {refused:,} by HSMs making a key".format(**row),
-            ),
-        ]
+        for title, parts_of in _PARTS.items():
+            if shown := [text.format(row[name]) for name, text in parts_of.items() if row[name]]:
+                lines.append((title, ", ".join(shown)))
+        return lines
 
 
 def simulate(

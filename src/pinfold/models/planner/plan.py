@@ -134,6 +134,7 @@ class Plan:
         ]
 
 
+_INDEPENDENT = 50  # clusters in a fleet, above which two queues share few of their requests
 _REASONS = {"fixed": "fixed", "least": "the least that is tried"}
 
 
@@ -195,6 +196,8 @@ def _notes(goals: Goals, choice: Choice) -> Iterator[str]:
     steady = choice.steady
     if goals.queue != "full":
         yield f"This latency leaves out the wait for the log, of up to {duration(steady.epoch)}."
+    if goals.queue == "threshold" and steady.hsms < _INDEPENDENT * steady.cluster:
+        yield "It also takes a cluster's queues to be independent, which flatters so small a fleet."
     if goals.design == "paper":
         yield "Security is by the paper's bound as recalled, which is unconfirmed."
         if steady.hsms < (least := security.unconfirmed_least_fleet(steady.cluster)):

@@ -103,7 +103,9 @@ def _values(name: str, given: Any) -> Sequence[object]:
 
 
 def _range(name: str, given: Row) -> list[float]:
-    """Both ends are included. A `count` of values between whole numbers is rounded."""
+    """Both ends are included. A `count` is rounded: in log, to three digits, and
+    between whole numbers that leave room, to whole ones.
+    """
     for key in given:
         if key not in _RANGE:
             raise unknown("part of a range", key, _RANGE)
@@ -139,6 +141,8 @@ def _range(name: str, given: Row) -> list[float]:
         first * (last / first) ** part if in_log else first + (last - first) * part
         for part in parts
     )
+    if in_log:
+        values = (v if v in (first, last) else float(f"{v:.3g}") for v in list(values))
     rounds = first.is_integer() and last.is_integer() and last - first >= count - 1
     return list(
         dict.fromkeys(round(value) if rounds else float(f"{value:.12g}") for value in values)

@@ -1,5 +1,14 @@
 """The exercises, a module for each notebook."""
 
-from pinfold.teaching.exercises import breaking, hiding, log, puncturing, recovery
+from pinfold.teaching.exercises import (
+    breaking,
+    figures,
+    hiding,
+    log,
+    planning,
+    puncturing,
+    queueing,
+    recovery,
+)
 
-__all__ = ["breaking", "hiding", "log", "puncturing", "recovery"]
+__all__ = ["breaking", "figures", "hiding", "log", "planning", "puncturing", "queueing", "recovery"]
