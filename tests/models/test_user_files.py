@@ -67,6 +67,7 @@ def test_skewed_pins_raise_a_thiefs_chance_and_so_the_fleet_that_limits_it(saved
         ("1234;1.500\n", "line 1: the count 1.500 is ambiguous"),
         ("1234,1,500\n", "line 1 has more than 2 cells"),
         ("1234,5\n0000,-1\n", "line 2: a count is a whole number"),
+        ("pin,count\n1234,\n0000,5\n", "line 2: a count is a whole number"),
         ("1234,5\n0000\n", "line 2: a count is a whole number"),
         ("1234,5\n1.2E+03,1\n", "line 2: the PIN is not all digits"),
         ("1,50\n2,40\n", "under three digits"),
@@ -92,6 +93,7 @@ def test_a_device_keeps_its_own_rates_and_scales_the_rest(saved):
     ("text", "complaint"),
     [
         ("price_usd = 5", "needs price_usd and multiplications_per_second"),
+        ("# nothing", "holds no settings"),
         ("prise_usd = 5", "did you mean price_usd"),
         ("price_usd = -5", "price_usd must be a number"),
         ("price_usd = 5\nPRICE_USD = 6", "given twice"),

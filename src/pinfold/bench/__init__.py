@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from pinfold.bench import commands, computation, growth, load, models
+from pinfold.bench import commands, computation, growth, load, sizing
 from pinfold.bench.figure import Figure
 from pinfold.common.names import unknown
 
@@ -17,9 +17,9 @@ BENCHMARKS: dict[str, Benchmark] = {
     "epoch": load.epoch,
     "log": growth.log,
     "clients": load.clients,
-    "simulate": models.simulator,
-    "plan": models.planner,
-    "sweep": models.sweep,
+    "simulate": sizing.simulator,
+    "plan": sizing.planner,
+    "sweep": sizing.sweep,
 }
 
 

@@ -43,6 +43,8 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} nests more than {MAX_NESTING} deep") from None
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None
+    if not settings:
+        raise InputError(f"{path} holds no settings")
     version = settings.pop("version", VERSION)
     if version != VERSION:
         raise NewerFormat(f"{path} is of version {version!r:.20}, and this Pinfold reads {VERSION}")

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 from os import PathLike
 from pathlib import Path
+from unicodedata import category
 
 from pinfold.common.names import unknown
 from pinfold.common.settings import Settings, build, real, setting, tidy
@@ -15,7 +16,7 @@ _MAX_NAME = 60
 
 
 def _read_name(_: str, given: object) -> str:
-    if not isinstance(given, str) or not 0 < len(given) <= _MAX_NAME or not given.isprintable():
+    if not isinstance(given, str) or len(given) > _MAX_NAME or "Cc" in map(category, given):
         raise InputError(f"a device's name is one line of up to {_MAX_NAME} characters")
     return given
 

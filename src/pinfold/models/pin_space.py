@@ -100,7 +100,7 @@ def _entries(text: str) -> Iterator[tuple[str, int]]:
             continue
         cells += [""] * width
         pin, line = cells[pin_at].strip("'=\""), f"line {reader.line_num}"
-        if pin.isascii() and pin.isdigit() and (begun or cells[count_at]):
+        if pin.isascii() and pin.isdigit():
             if len(pin) > MAX_DIGITS:
                 raise InputError(f"{line}: a PIN has at most {MAX_DIGITS} digits")
             if any(cells[width:]):

@@ -21,7 +21,7 @@ from pinfold.safetypin.client import backup, transparency, upkeep
 from pinfold.safetypin.client.client import Client
 from pinfold.safetypin.client.policy import Wishes, policy_for
 from pinfold.safetypin.client.restore import restore
-from pinfold.safetypin.keepers import load_secret, parse_auditors
+from pinfold.safetypin.keepers import AUDITOR_LOCK, load_secret, parse_auditors
 from pinfold.safetypin.parameters import Parameters
 from pinfold.safetypin.results import (
     AuditResult,
@@ -138,7 +138,7 @@ class Backups(ABC):
         with ExitStack() as stack:
             folder = Path(stack.enter_context(TemporaryDirectory()) if sign_as is None else sign_as)
             secret = None if sign_as is None else load_secret(folder, "auditor")
-            stack.enter_context(exclusive(folder / "auditor.lock"))
+            stack.enter_context(exclusive(folder / AUDITOR_LOCK))
             store = stack.enter_context(closing(SqliteStore(folder / "log.sqlite", create=True)))
             # Only an opaque account takes the user's own word to find.
             speaker = name if name is not None and self.parameters.opaque_ids else None

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pinfold.common import randomness
 from pinfold.common.locking import exclusive
-from pinfold.common.numbers import counted
+from pinfold.common.numbers import check_whole, counted
 from pinfold.engines import new_engine
 from pinfold.errors import InputError, Refused, ServiceUnavailable
 from pinfold.hardware.block_store import SqliteStore
@@ -103,8 +103,7 @@ class Deployment(Backups):
 
     def join(self, count: int = 1, *, authority: StrPath | None = None) -> Status:
         """Adds HSMs. `authority` is the folder with the key from setup, if that has been moved."""
-        if type(count) is not int or not 1 <= count <= MAX_CHANGE:
-            raise InputError(f"from 1 to {MAX_CHANGE:,} HSMs can join at once")
+        check_whole("the HSMs that join at once", count, 1, MAX_CHANGE)
         return self._change_roster(authority, join=count)
 
     def leave(

@@ -14,6 +14,7 @@ from pinfold.hardware.vault import FolderVault
 from pinfold.primitives import elgamal
 from pinfold.safetypin.series import MAX_AUDITORS
 
+AUDITOR_LOCK = "auditor.lock"
 _SECRET = Format[bytes]("signing key", Bytes32)
 
 
@@ -34,11 +35,11 @@ def auditor_key(path: str | PathLike[str]) -> str:
     folder = Path(path)
     if not (folder / "auditor.key").exists():
         if folder.exists() and (
-            not folder.is_dir() or {p.name for p in folder.iterdir()} - {"auditor.lock"}
+            not folder.is_dir() or {p.name for p in folder.iterdir()} - {AUDITOR_LOCK}
         ):
             raise InputError(f"{folder} is neither an auditor's folder nor an empty one")
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with exclusive(folder / "auditor.lock"):
+        with exclusive(folder / AUDITOR_LOCK):
             if not (folder / "auditor.key").exists():
                 save_secret(folder, "auditor", elgamal.secret_key(randomness.system))
     return new_engine().public_key(load_secret(folder, "auditor")).hex()

@@ -5,6 +5,7 @@ from math import ceil
 
 from matplotlib.ticker import PercentFormatter
 
+from pinfold.common.numbers import check_whole
 from pinfold.common.randomness import seeded
 from pinfold.engines import new_engine
 from pinfold.errors import InputError
@@ -23,10 +24,8 @@ class PuncturableKey:
     """The scheme that an HSM runs, with text for tags and with its secrets in memory."""
 
     def __init__(self, slots: int = 32, per_tag: int = 3, *, seed: int = 0) -> None:
-        if type(slots) is not int or not 1 <= slots <= MAX_SLOTS:
-            raise InputError(f"slots must be a whole number from 1 to {MAX_SLOTS:,}")
-        if type(per_tag) is not int or not 1 <= per_tag <= min(slots, MAX_SLOTS_PER_TAG):
-            raise InputError(f"per_tag must be from 1 to {min(slots, MAX_SLOTS_PER_TAG)}")
+        check_whole("slots", slots, 1, MAX_SLOTS)
+        check_whole("per_tag", per_tag, 1, min(slots, MAX_SLOTS_PER_TAG))
         self.slots, self.per_tag, self._rng = slots, per_tag, seeded(seed, "puncturable key")
         self._key = BloomKey(new_engine(), slots, per_tag, self._rng)
 

@@ -7,15 +7,16 @@ from random import Random
 from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import PercentFormatter
 
-from pinfold.errors import InputError
+from pinfold.common.numbers import check_whole
 from pinfold.report import style
 from pinfold.safetypin import odds
+from pinfold.safetypin.lab import MAX_TRIALS
 from pinfold.safetypin.lab.outcome import tally
 from pinfold.safetypin.parameters import Parameters
 from pinfold.teaching.views import WIDTH, Picture, drawing, markers
 
 _PLAIN: style.Look = {"facecolor": "#F4F4F4", "edgecolor": style.GREY, "linewidth": 0.5}
-_MEMBER: style.Look = {"facecolor": style.SKY, "edgecolor": "black", "linewidth": 1.6}
+_MEMBER: style.Look = {"facecolor": style.SKY, "edgecolor": "black", "linewidth": 2.2}
 _STOLEN: style.Look = {"facecolor": style.ORANGE, "edgecolor": "black", "hatch": "/////"}
 _UNPLUGGED: style.Look = {"color": "black", "marker": "x", "linestyle": "none"}
 _MOST_NUMBERED = 400  # HSMs, beyond which their numbers would be too small to read
@@ -37,7 +38,7 @@ def fleet(
         axes.set_axis_off()
         for hsm in range(hsms):
             y, x = divmod(hsm, columns)
-            look = _PLAIN | (_STOLEN if hsm in stolen else {}) | (_MEMBER if hsm in cluster else {})
+            look = _PLAIN | (_MEMBER if hsm in cluster else {}) | (_STOLEN if hsm in stolen else {})
             axes.add_patch(Rectangle((x - 0.43, y - 0.43), 0.86, 0.86, **look))
             if hsm in away:
                 axes.plot(x, y, markersize=side * 54, markeredgewidth=0.7, **_UNPLUGGED)
@@ -58,8 +59,7 @@ def fleet(
 
 def thefts(parameters: Parameters, opens: Callable[[list[int]], bool], trials: int) -> Picture:
     """`opens` says whether a thief of these HSMs gets the data."""
-    if type(trials) is not int or trials < 1:
-        raise InputError("trials must be a whole number, and at least 1")
+    check_whole("trials", trials, 1, MAX_TRIALS)
     hsms, n, t, dice = parameters.hsms, parameters.cluster, parameters.threshold, Random(0)
     counts = sorted({parameters.stolen, *(hsms * eighths // 8 for eighths in range(1, 8))})
     outcomes = [

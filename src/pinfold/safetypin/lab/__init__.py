@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from pinfold.common.names import unknown
-from pinfold.errors import InputError
+from pinfold.common.numbers import check_whole
 from pinfold.safetypin.lab import forgery, guessing, literal, theft, watching
 from pinfold.safetypin.lab.outcome import AttackResult, Outcome
 from pinfold.safetypin.lab.scene import LABEL, Scene
@@ -46,12 +46,8 @@ def attack(
     if name not in ATTACKS:
         raise unknown("attack", str(name), list(ATTACKS))
     trials = ATTACKS[name].trials if trials is None else trials
-    for what, value, least, most in (
-        ("pins", pins, 2, MAX_PINS),
-        ("trials", trials, 1, MAX_TRIALS),
-        ("seed", seed, 0, 2**64 - 1),
-    ):
-        if type(value) is not int or not least <= value <= most:
-            raise InputError(f"{what} must be a whole number from {least:,} to {most:,}")
+    check_whole("pins", pins, 2, MAX_PINS)
+    check_whole("trials", trials, 1, MAX_TRIALS)
+    check_whole("seed", seed, 0, 2**64 - 1)
     outcomes = tuple(ATTACKS[name].run(Scene(pins, trials, seed, narrate or (lambda _: None))))
     return AttackResult(name=name, preset=LABEL, pins=pins, seed=seed, outcomes=outcomes)

@@ -11,7 +11,7 @@ from pinfold.safetypin.attempt import Claim, Evidence, commitment_of
 from pinfold.safetypin.parameters import Parameters
 from pinfold.safetypin.provider.fleet import NO_ANSWER, Fleet
 from pinfold.safetypin.provider.rotation import Rotation
-from pinfold.safetypin.provider.trees import Tree
+from pinfold.safetypin.provider.trees import STAGED, Tree, staged_name
 from pinfold.safetypin.provider_messages import Punctures
 from pinfold.safetypin.series import Series
 from pinfold.safetypin.slots import slots_of
@@ -32,7 +32,7 @@ class Staged(Record):
 
 
 _Answers = dict[bytes, dict[int, m.Answer]]  # by commitment, then by HSM
-_STAGED = Format[Staged]("record of a puncture under way", Staged)
+_RECORD = Format[Staged]("record of a puncture under way", Staged)
 _ANSWERS = Format[_Answers]("record of a series' answers", _Answers, limit=2**24)
 
 
@@ -93,21 +93,21 @@ class Puncturer:
                 staged[hsm] = journal
         if staged:
             # From here on the series counts as touched, and takes no more uploads.
-            changes = {f"staged/{hsm}": _STAGED.encode(s) for hsm, s in staged.items()}
+            changes = {staged_name(hsm): _RECORD.encode(s) for hsm, s in staged.items()}
             touched = self._answers(series) | {commitment: answered}
             self.store.write(changes | {f"answers/{series.hex()}": _ANSWERS.encode(touched)})
         trees = {(hsm, p.tree.generation): p.tree for hsm in staged for p in paths[hsm]}
         return replies | answered | self._commit(staged, trees)
 
     def settle_all(self) -> None:
-        self.settle(int(name.removeprefix("staged/")) for name in self.store.keys("staged/"))
+        self.settle(int(name.removeprefix(STAGED)) for name in self.store.keys(STAGED))
 
     def settle(self, hsms: Iterable[int]) -> set[int]:
         """Finishes or drops what was interrupted. Returns the HSMs that do not say which."""
-        found = {hsm: self.store.get(f"staged/{hsm}") for hsm in hsms}
-        staged = {hsm: _STAGED.load(data) for hsm, data in found.items() if data}
+        found = {hsm: self.store.get(staged_name(hsm)) for hsm in hsms}
+        staged = {hsm: _RECORD.load(data) for hsm, data in found.items() if data}
         self._commit(staged, {})
-        doubtful = {hsm for hsm in staged if self.store.get(f"staged/{hsm}")}
+        doubtful = {hsm for hsm in staged if self.store.get(staged_name(hsm))}
         return doubtful | self.rotation.settle(found)
 
     def _gather(
@@ -163,7 +163,7 @@ class Puncturer:
                 answers[journal.series].setdefault(journal.commitment, {})[hsm] = reply
             elif reply.reason not in (m.Reason.UNKNOWN_TICKET, m.Reason.RETIRED):
                 continue  # with either of those it never committed, or never will be asked again
-            changes[f"staged/{hsm}"] = None
+            changes[staged_name(hsm)] = None
         changes |= {
             f"answers/{name.hex()}": _ANSWERS.encode(kept) for name, kept in answers.items()
         }

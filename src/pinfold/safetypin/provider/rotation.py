@@ -13,7 +13,7 @@ from pinfold.safetypin.parameters import Parameters
 from pinfold.safetypin.provider.fleet import Fleet
 from pinfold.safetypin.provider.keyrings import Generation, Keyring, Keyrings
 from pinfold.safetypin.provider.slot_keys import file_slice
-from pinfold.safetypin.provider.trees import Tree, key_prefix
+from pinfold.safetypin.provider.trees import Tree, key_prefix, staged_name
 
 _BATCH = 256  # HSMs whose slices are held in memory together
 
@@ -103,7 +103,7 @@ class Rotation:
             for hsm, ring in self.keyrings.of(hsms).items()
             if ring.slices == m.slices_in(self.parameters)
             and (ring.ordered or ring.fill(self.parameters) >= 1)
-            and self.store.get(f"staged/{hsm}") is None
+            and self.store.get(staged_name(hsm)) is None
         }
         self._save(ready)
         return len(self.settle(ready)) < len(ready)

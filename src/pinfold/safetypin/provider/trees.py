@@ -17,6 +17,14 @@ def page_of(node: int) -> int:
     return node >> (node.bit_length() - 1) % _PAGE_LEVELS
 
 
+STAGED = "staged/"
+
+
+def staged_name(hsm: int) -> str:
+    """Where a puncture's new blocks wait, until the HSM has committed to them."""
+    return f"{STAGED}{hsm}"
+
+
 def key_prefix(hsm: int, generation: int) -> str:
     """All that is stored of one generation lies under this."""
     return f"key/{hsm}/{generation}/"
