@@ -25,7 +25,7 @@ paper-figures: $(READY)
 # Opens a copy, so that the notebooks in git stay unexecuted.
 notebooks: $(READY)
 	test -d my-notebooks || $(BIN)/pinfold notebooks my-notebooks
-	$(BIN)/jupyter lab my-notebooks
+	$(BIN)/jupyter lab --allow-root my-notebooks
 
 test: $(READY)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile

@@ -25,7 +25,7 @@ print(check("order-statistic", mean_wait))
 # Latency falls with the epoch, so take the shortest that brings no warning.
 def is_on_time(epoch):
     run = simulate(recoveries_per_year=1e8, hsms=400, slice_slots=16, epoch=epoch, duration=600)
-    return not run.notes
+    return not any("late" in note for note in run.notes)
 
 
 print(check("tune-the-epoch", next(filter(is_on_time, range(40, 600, 10)))))

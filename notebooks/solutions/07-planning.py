@@ -14,8 +14,9 @@ while too_much > 1.005 * load:
 
 print(check("budget", load))
 
-# The two fleets differ by more than the devices' speeds: the smaller has fewer absentees to audit.
-print(check("break-even", plan().cost_usd / plan(device="yubihsm2").hsms))
+# The two fleets differ by more than the devices' speeds: at a short epoch, audits weigh on both,
+# but the quicker fleet does its own sooner and has fewer absentees in them.
+print(check("break-even", plan(p99=150).cost_usd / plan(p99=150, device="yubihsm2").hsms))
 
 
 def best_chance(counts, tries):

@@ -33,10 +33,30 @@ def test_a_plan_is_confirmed_and_drawn_and_replaces_no_file(tmp_path):
     assert (status, said) == (2, "error: f.csv exists; choose another name, or pass --force\n")
 
 
+def test_not_even_force_replaces_an_input(tmp_path):
+    (tmp_path / "mine.csv").write_text("1234,5\n")
+    status, _, said = run(
+        "plan", "--pins", "mine.csv", "--frontier", "mine.png", "--force", cwd=tmp_path
+    )
+    assert (status, (tmp_path / "mine.csv").read_text()) == (2, "1234,5\n")
+    assert "one of the inputs" in said
+
+
 def test_a_simulation_writes_its_records_and_its_json_has_no_infinity(tmp_path):
     (tmp_path / "fleet.toml").write_text("recoveries_per_year = 1e7\nhsms = 64\nduration = '1 h'")
     files = ["--records", "r.csv", "--timeline", "t.csv"]
-    _, found, _ = run("simulate", "fleet.toml", "--set", "cool-down=0", *files, cwd=tmp_path)
+    _, found, _ = run(
+        "simulate",
+        "fleet.toml",
+        "--set",
+        "cool-down=0",
+        "--set",
+        "mix={ yubihsm2 = 0.5 }",
+        "--set",
+        "f_live=2%",
+        *files,
+        cwd=tmp_path,
+    )
     records, steps = (
         list(csv.DictReader((tmp_path / f).read_text().splitlines())) for f in files[1::2]
     )
@@ -52,6 +72,7 @@ def test_a_simulation_writes_its_records_and_its_json_has_no_infinity(tmp_path):
     ("arguments", "complaint"),
     [
         (["plan", "--p99", "1"], "the smallest fix is p99 = "),
+        (["plan", "--p99", "60", "--set", "p99=600"], "p99 is given twice"),
         (["plan", "--device", "solokeys"], "did you mean solokey?"),
         (["plan", "--pins", "nowhere.csv"], "nowhere.csv: No such file"),
         (["plan", "--frontier", "f.jpg"], "ends in .svg"),

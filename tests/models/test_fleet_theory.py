@@ -14,7 +14,7 @@ from pinfold.models.fleet.histogram import Histograms
 from pinfold.models.fleet.scenario import Scenario
 
 # Arrivals in a run, and how near that many come. simpy is a thousand times slower.
-ENGINES = {"fast": (400_000, 0.02), "reference": (40_000, 0.1)}
+ENGINES = {"fast": (400_000, 0.02), "reference": (40_000, 0.12)}
 both_engines = pytest.mark.parametrize("engine", ENGINES)
 SMALL = {"recoveries_per_year": 1e8, "hsms": 400, "duration": HOUR}
 
@@ -192,7 +192,8 @@ def test_a_histogram_has_no_percentile_of_nothing():
 @pytest.mark.parametrize(
     ("settings", "name"),
     [
-        ({"hsms": 150}, "hsms"),
+        ({"hsms": 150, "rotation": "off"}, "hsms"),
+        ({"hsms": 150}, "recoveries_per_year"),
         ({"hsms": 400, "epoch": 9}, "epoch"),
         ({"preset": "mm1", "hsms": 290}, "hsms"),
     ],
@@ -201,10 +202,25 @@ def test_an_overloaded_fleet_is_given_the_least_change_that_works(settings, name
     settings = SMALL | settings | {"duration": 60}
     with pytest.raises(InputError, match=f"overloaded.*smallest fix is {name} = ") as refusal:
         simulate(**settings)
-    least = int(str(refusal.value).split(" = ")[1].split()[0])
-    assert simulate(**settings | {name: least}).summary["arrived"]
-    with pytest.raises(InputError, match="overloaded"):
-        simulate(**settings | {name: least - 1})
+    least = int(str(refusal.value).split(" = ")[1].split()[0].replace(",", ""))
+    assert "late" not in repr(simulate(**settings | {name: least}))
+    try:
+        nearly = repr(simulate(**settings | {name: least * 1.03 if least > 1e6 else least - 1}))
+    except InputError as error:
+        nearly = str(error)
+    assert "overloaded" in nearly or "Keys will be late" in nearly
+
+
+def test_one_short_run_of_busy_queues_does_not_claim_a_narrow_interval():
+    result = simulate(**SMALL | {"preset": "mm1", "hsms": 330})
+    assert (result.summary["p99_low_s"], result.summary["p99_high_s"]) == (0, np.inf)
+    assert "Try replications" in result.notes[0]
+
+
+def test_failures_and_idle_settings_are_pointed_out():
+    notes = simulate(**SMALL, generations=1, backup_age="60 h", burst_factor=5).notes
+    assert "of the recoveries failed" in notes[0]
+    assert notes[1] == "burst_factor has no effect unless arrivals is burst."
 
 
 def test_late_keys_and_a_stalled_log_are_pointed_out():

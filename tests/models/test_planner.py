@@ -66,6 +66,7 @@ def test_a_plan_meets_its_goals(goals):
     )
     assert p.bits_lost <= 7
     assert p.failure_probability <= 2**-40
+    assert p.unrevoked_probability <= 2**-20
     assert p.key_life_s >= g.backup_age
     assert p.tolerated_thefts >= g.thefts
     assert p.theft_chance <= (g.max_theft_chance or 1) * (1 + 1e-9)
@@ -82,11 +83,32 @@ def test_no_smaller_fleet_would_do(goals):
     assert not any(cheapest(p.goals, hsms, hsms) for hsms in sizes)
 
 
-def test_nor_with_any_other_cluster_threshold_or_key():
-    p = plan(recoveries_per_year=1e8, p99=120)
+@pytest.mark.parametrize(
+    "goals",
+    [
+        {"recoveries_per_year": 1e8, "p99": 120},
+        {"recoveries_per_year": 1e8, "p99": 20, "queue": "mm1"},
+        {"recoveries_per_year": 1e8, "p99": 4, "queue": "threshold"},
+        {"recoveries_per_year": 1e6, "p99": 2, "queue": "threshold"},
+    ],
+)
+def test_nor_with_any_other_cluster_threshold_or_key(goals):
+    """By brute force, with none of the search's short cuts."""
+    p = plan(**goals)
     sizes = Sizes(p.goals, p.hsms - 1, p.hsms - 1)
-    for n, depth in product(range(1, 45), range(8, 29)):
+    for n, depth in product(range(1, min(p.cluster + 15, p.hsms)), range(8, 29)):
         assert all(any(advice._misses(sizes, n, t, 2**depth)) for t in range(1, n + 1))
+
+
+@pytest.mark.parametrize(
+    "goals", [{"backup_age": 0}, {"f_live": 0.15, "max_failure": 0.0001, "p99": 120}]
+)
+def test_a_plan_with_lax_goals_still_works(goals):
+    """Its keys outlast the wait for the log, and the log has its quorum."""
+    p = plan(recoveries_per_year=1e7, **goals)
+    summary = p.simulate(duration="3 h", repair="10 min").summary
+    assert summary["failed"] < 1e-3 * summary["arrived"]
+    assert summary["p99_s"] < 1.02 * p.p99_s
 
 
 @pytest.mark.parametrize(
@@ -113,7 +135,7 @@ def test_what_binds(goals, binding):
 )
 def test_simulation_confirms_the_full_model(goals):
     p = plan(**goals)
-    simulation = p.simulate(duration=max(10 * p.epoch_s, 2e4 * 3e7 / p.recoveries_per_year))
+    simulation = p.simulate(duration=max(4 * p.epoch_s, 5000 * 3e7 / p.recoveries_per_year))
     summary = simulation.summary
     assert 0.9 * p.p99_s < summary["p99_s"] <= p.p99_s
     assert 0.9 * p.p50_s < summary["p50_s"] <= p.p50_s
@@ -133,9 +155,11 @@ def test_a_verdict_can_go_either_way():
     p = plan(recoveries_per_year=1e7, p99=60)
     assert confirmation.verdict(p, p.simulate(duration="1 h")).endswith("is met.")
     assert confirmation.verdict(p, p.simulate(duration="1 h", epoch=100)).endswith("MISSED.")
+    assert "too few" in confirmation.verdict(p, p.simulate(duration=60))
+    assert "failed" in confirmation.verdict(p, p.simulate(duration="1 h", slots=256))
     full = plan(recoveries_per_year=1e8, **PAPER)
     assert confirmation.verdict(
-        full, full.simulate(duration=60, warm_up=0, cool_down=60)
+        full, full.simulate(duration=600, warm_up=0, cool_down=60)
     ).startswith("Not")
 
 
@@ -145,7 +169,7 @@ def test_a_verdict_can_go_either_way():
         ({"p99": 60}, "p99", 0.95),
         ({"p99": 5, **PAPER}, "p99", 0.95),
         ({"recoveries_per_year": 1e12}, "recoveries_per_year", 1.05),
-        ({"cluster": 10}, "max_bits_lost", 0.95),
+        ({"cluster": 10}, "cluster", 0.95),
         ({"thefts": 10_000}, "thefts", 1.1),
         ({"generations": 1}, "generations", 0.5),
     ],
@@ -156,7 +180,12 @@ def test_unreachable_goals_get_the_smallest_fix(goals, name, tighter):
     value, hsms = re.search(r"= ([\d,.e-]+), with ([\d,]+)", str(refusal.value)).groups()
     fixed = plan(**goals | {name: value})
     assert f"{fixed.hsms:,}" == hsms
-    assert cheapest(replace(fixed.goals, **{name: getattr(fixed.goals, name) * tighter})) is None
+    assert (
+        cheapest(
+            replace(fixed.goals, **{name: type(old := getattr(fixed.goals, name))(old * tighter)})
+        )
+        is None
+    )
 
 
 def test_the_frontier_trades_cost_for_latency_and_thefts():

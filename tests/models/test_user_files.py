@@ -28,6 +28,7 @@ def saved(tmp_path):
         "\ufeffPIN;Count\r\n1234;1500\r\n\r\n0123;300\r\n0000;200\r\n;\r\n",
         'Leaked PINs, 2024\n\npin,count\n"1234","1,500"\n"0123",300\n0000,200\nTotal,2000\n',
         "Count\tPin code\n1 500\t1234\n300\t0123\n200\t0000\n",
+        "PIN rank,PIN,user share,count\n101,1234,1,1500\n102,0123,1,300\n103,0000,1,200\n,,,2000",
         "rank,pin,frequency\r1,1234,1.5e3\r2,0123,300.0\r3,0000,200\r",
         '# a comment\n\'1234, 1000\n="0123", 300\n0000, 200\n1234, 500\n',
     ],
@@ -38,7 +39,8 @@ def test_pin_counts_are_read_however_they_were_saved(saved, text):
 
 
 def test_leading_zeros_tell_pins_apart(saved):
-    space = read_pins("pins", saved("0123,1\n123,1\n00123,2\n"))
+    with pytest.warns(UserWarning, match="several lengths"):
+        space = read_pins("pins", saved("0123,1\n123,1\n00123,2\n"))
     assert (space.size, space.groups) == (111_000, ((0.5, 1), (0.25, 2)))
 
 
@@ -70,8 +72,11 @@ def test_skewed_pins_raise_a_thiefs_chance_and_so_the_fleet_that_limits_it(saved
         ("pin,count\n1234,\n0000,5\n", "line 2: a count is a whole number"),
         ("1234,5\n0000\n", "line 2: a count is a whole number"),
         ("1234,5\n1.2E+03,1\n", "line 2: the PIN is not all digits"),
-        ("1,50\n2,40\n", "under three digits"),
-        ("1234567890123,1\n", "at most 12 digits"),
+        ("1,50\n2,40\n", "3 to 12 digits"),
+        ("pin,count\n123O,5\n0000,1\n", "line 2: the PIN is not all digits"),
+        ("123O,5\n0000,1\n", "line 1: the PIN is not all digits"),
+        ("old pin,new pin,count\n1234,0000,5", "which columns"),
+        ("1234567890123,1\n", "3 to 12 digits"),
         ("1234,5\n".encode("utf-16"), "not UTF-8"),
     ],
 )

@@ -185,13 +185,14 @@ def test_only_points_whose_inputs_changed_are_run_again(tmp_path, in_process):
 def test_a_papers_figure_can_be_swept(in_process):
     grid = {"model": "safetypin/fig12", "grid": {"cluster": [20, 40], "pins": 1000}}
     with pytest.warns(UserWarning, match="does not read pins"):
-        chart = sweep(grid | {"plot": {"x": "cost_usd", "Log X": "yes"}})
+        chart = sweep(grid | {"plot": {"Log X": "yes"}})
     lines = chart.to_dataframe().query(
         "kind == 'modelled' and cost_usd == 1e6 and device == 'SoloKey'"
     )
     small, large = lines.recoveries_per_year
     assert small == pytest.approx(2 * large)
-    assert len(chart.figure.axes[0].lines) == 12
+    axes = chart.figure.axes[0]
+    assert (axes.get_xlabel(), axes.get_xscale(), len(axes.lines)) == ("cost_usd", "log", 12)
 
 
 def test_formulas_agree_with_the_simulator(in_process):
@@ -214,6 +215,7 @@ def test_an_input_keeps_its_column_beside_a_result_of_the_same_name(in_process):
         ({"from": 1.1, "to": 1.3, "step": 0.1}, [1.1, 1.2, 1.3]),
         ({"from": "1 min", "to": "2 min", "count": 3}, [60, 90, 120]),
         ({"From": 10, "To": "1,000", "count": 5, "log": True}, [10, 32, 100, 316, 1000]),
+        ({"from": "2^10", "to": "2^12", "count": 3, "log": True}, [1024, 2048, 4096]),
         ("10 min", [600]),
     ],
 )
@@ -231,6 +233,7 @@ def test_ranges(given, values):
         ({"grids": {}}, "did you mean grid"),
         ({"grid": {}}, "needs a .grid."),
         ({"grid": {"hsm": [1]}}, "did you mean hsms"),
+        ({"grid": {"hsms": [100, "1e2"]}}, "are the same"),
         ({"grid": {"hsms": []}}, "no values"),
         ({"grid": {"hsms": [100, -1]}}, "whole number"),
         ({"grid": {"hsms": {"from": 1, "to": 9}}}, "step or count"),

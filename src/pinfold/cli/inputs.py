@@ -1,5 +1,7 @@
 """Named inputs on the command line, and files that a command is to write."""
 
+import os
+import tomllib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated
@@ -16,27 +18,37 @@ Listing = Annotated[bool, typer.Option("--list", help="Name the inputs, with the
 Force = Annotated[bool, typer.Option("--force", help="Replace files that exist.")]
 
 
-def settings_of(changes: list[str] | None) -> dict[str, str]:
-    settings = {}
+def settings_of(changes: list[str] | None) -> dict[str, object]:
+    settings: dict[str, object] = {}
     for change in changes or []:
         name, equals, value = change.partition("=")
         if not equals:
             raise InputError(f"--set takes NAME=VALUE, not {change!r:.60}")
-        settings[name.strip().lower().replace("-", "_")] = value
+        settings[name.strip().lower().replace("-", "_")] = _table(value) if "{" in value else value
     return settings
+
+
+def _table(text: str) -> object:
+    try:
+        return tomllib.loads(f"table = {text}")["table"]
+    except (ValueError, RecursionError):
+        raise InputError(f"{text!r:.60} is not a table, such as {{ yubihsm2 = 0.25 }}") from None
 
 
 def print_inputs(rows: Iterable[Sequence[str]]) -> None:
     print_columns([("Input", "Default", "Range", "Meaning"), *rows])
 
 
-def check_writable(paths: Iterable[Path | None], force: bool) -> None:
-    """Before the work, so that none is lost."""
+def check_writable(paths: Iterable[Path | None], force: bool, inputs: Iterable[object]) -> None:
+    """Before the work, so that none is lost. Any of the `inputs` may be the name of a file."""
+    read = {os.path.realpath(name) for name in inputs if isinstance(name, str | Path)}
     wanted = [path for path in paths if path]
     if len({path.resolve() for path in wanted}) < len(wanted):
         raise InputError("two results would go to one file")
     for path in wanted:
         if path.is_dir() or not path.parent.is_dir():
             raise InputError(f"{path} is not a file's name in a folder that exists")
+        if os.path.realpath(path) in read:
+            raise InputError(f"{path} is one of the inputs; choose another name")
         if path.exists() and not force:
             raise InputError(f"{path} exists; choose another name, or pass --force")

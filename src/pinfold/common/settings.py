@@ -44,7 +44,12 @@ def power_of_two(default: int | None, least: int, most: int, meaning: str) -> An
 
 
 def real(default: float | None, least: float, most: float, meaning: str) -> Any:
-    return _ranged(default, least, most, meaning, "number", read_number, _digits)
+    def read(given: object) -> float | None:
+        if isinstance(given, str) and given.strip().endswith("%"):
+            return read_number(f"{given.strip()[:-1]}/100")
+        return read_number(given)
+
+    return _ranged(default, least, most, meaning, "number", read, _digits)
 
 
 def seconds(default: float | None, least: float, most: float, meaning: str) -> Any:

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,10 +14,12 @@ MAX_TOML_BYTES = 2**20
 MAX_NESTING = 8
 VERSION = 1
 
+Source = str | PathLike[str] | Settings
+
 # 1,000,000, 1/16, 2^21 or 10 min as a whole value, which TOML would have in quotes.
 _BARE_QUANTITY = re.compile(
     r"(?m)^([ \t]*[\w-]+[ \t]*=[ \t]*)"
-    r"(\d[\d.]*(?:[,/^]-?[\d.]+)+|\d[\d.]*[ \t]*[A-Za-z]+)([ \t]*(?:#.*)?)$"
+    r"(\d[\d.]*(?:[,/^]-?[\d.]+)+|\d[\d.]*[ \t]*[A-Za-z%]+)([ \t]*(?:#.*)?)$"
 )
 
 
@@ -51,9 +54,13 @@ def read_toml(path: Path) -> dict[str, Any]:
     return settings
 
 
-def settings_from(file: str | PathLike[str] | None, changes: Settings) -> dict[str, Any]:
-    """A TOML file's settings, if there is one, with some overridden."""
-    return {**(read_toml(Path(file)) if file else {}), **tidy(changes)}
+def settings_from(source: Source | None, changes: Settings) -> dict[str, Any]:
+    """The settings of a TOML file or a dict, if there is one, with some overridden."""
+    if isinstance(source, str | PathLike):
+        source = read_toml(Path(source))
+    if not isinstance(source, Mapping | None):
+        raise InputError(f"settings are keywords, a dict or a TOML file, not {source!r:.40}")
+    return tidy(source or {}) | tidy(changes)
 
 
 def _anchored(value: Any, folder: Path, depth: int) -> Any:

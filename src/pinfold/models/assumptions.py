@@ -28,6 +28,13 @@ class Assumptions:
     backup_age: float = seconds(72 * HOUR, 0, 10 * YEAR, "of a backup, when it is recovered")
 
 
+def quorum_for(design: str, hsms: int, audit_chunks: int, f_secret: float = odds.F_SECRET) -> int:
+    """The paper sets no quorum, so its design gets two thirds."""
+    return (
+        2 * hsms // 3 + 1 if design == "paper" else odds.safe_quorum(hsms, audit_chunks, f_secret)
+    )
+
+
 def with_design(settings: Settings, for_paper: Settings) -> Settings:
     """Adds the paper's defaults, if the settings ask for its design."""
     given = tidy(settings)

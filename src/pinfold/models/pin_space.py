@@ -2,6 +2,7 @@
 
 import csv
 import re
+import warnings
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
@@ -13,9 +14,10 @@ from pinfold.common.numbers import check_whole, read_number
 from pinfold.common.user_files import read_text
 from pinfold.errors import InputError
 
-LEAST_PINS, MAX_DIGITS = 1000, 12
+LEAST_DIGITS, MAX_DIGITS = 3, 12
 MAX_FILE_BYTES = 2**26  # a count for every PIN of six digits takes about 10 MB
 
+_ZEROS = "if a spreadsheet dropped their leading zeros, format the column as text"
 _COUNT_TITLE = re.compile(r"count|freq|occur|users|people|times|weight|^n$")
 _PIN_TITLE = re.compile(r"pin|code|pass")
 _OTHERS = re.compile(r"(all )?(the )?(others?|rest)( pins)?")
@@ -27,6 +29,7 @@ class PinSpace:
     size: int
     groups: tuple[tuple[float, int], ...]  # a chance, and how many PINs have it; likeliest first
     source: str = ""
+    counted: str = ""  # what was read from it
 
     @classmethod
     def uniform(cls, size: int) -> "PinSpace":
@@ -56,8 +59,13 @@ def read_pins(name: str, given: object) -> PinSpace:
     number = read_number(given)
     if number is None and isinstance(given, str | PathLike):
         return _read_file(Path(given))
+    if number is None:
+        raise InputError(f"{name} is a number, or the path of a CSV file, not {given!r:.40}")
     check_whole(
-        name, int(number) if number and number.is_integer() else given, LEAST_PINS, 10**MAX_DIGITS
+        name,
+        int(number) if number and number.is_integer() else given,
+        10**LEAST_DIGITS,
+        10**MAX_DIGITS,
     )
     return PinSpace.uniform(int(number or 0))
 
@@ -72,16 +80,18 @@ def _read_file(path: Path) -> PinSpace:
     others, total = counts.pop("", 0), counts.total()
     if not total:
         raise InputError(f"{path} has no row of a PIN and its count")
-    size = sum(10**length for length in set(map(len, counts)))
-    if size < LEAST_PINS:
-        raise InputError(f"{path}: its PINs have under three digits; is that column the PIN?")
+    lengths = set(map(len, counts))
+    if len(lengths) > 1:
+        warnings.warn(f"{path} has PINs of several lengths; {_ZEROS}", stacklevel=2)
+    size = sum(10**length for length in lengths)
     total += others
     groups = [(count / total, many) for count, many in Counter(counts.values()).items()]
     if others:
         if (unlisted := size - len(counts)) == 0:
             raise InputError(f"{path} counts other PINs, but lists every one")
         groups.append((others / total / unlisted, unlisted))
-    return PinSpace(size, tuple(sorted(groups, reverse=True)), path.name)
+    read = f"{len(counts):,} listed; {total:,} users"
+    return PinSpace(size, tuple(sorted(groups, reverse=True)), path.name, read)
 
 
 def _entries(text: str) -> Iterator[tuple[str, int]]:
@@ -90,39 +100,47 @@ def _entries(text: str) -> Iterator[tuple[str, int]]:
     sample = text[:65536]
     delimiter = max(";\t|,", key=lambda d: len(re.findall(rf'(?m)^.*\d"? *[{d}] *"?\d', sample)))
     reader = csv.reader(text.split("\n"), delimiter=delimiter, skipinitialspace=True)
-    pin_at, count_at, width, begun = 0, 1, 2, False
+    pin_at, count_at, width, begun, total = 0, 1, 2, False, 0
     for row in reader:
-        cells = [cell.strip().lower() for cell in row]
+        cells, line = [cell.strip().lower() for cell in row], f"line {reader.line_num}"
         if not any(cells) or cells[0].startswith("#"):
             continue
-        if titled := _columns(cells):
-            (pin_at, count_at), width = titled, len(cells)
+        if titled := _columns(cells, line):
+            (pin_at, count_at), width, begun = titled, len(cells), True
             continue
         cells += [""] * width
-        pin, line = cells[pin_at].strip("'=\""), f"line {reader.line_num}"
-        if pin.isascii() and pin.isdigit():
-            if len(pin) > MAX_DIGITS:
-                raise InputError(f"{line}: a PIN has at most {MAX_DIGITS} digits")
+        pin, count = cells[pin_at].strip("'=\""), cells[count_at]
+        if (pin.isascii() and pin.isdigit()) or _OTHERS.fullmatch(pin):
             if any(cells[width:]):
                 raise InputError(
                     f"{line} has more than {width} cells; title the columns pin and count, "
                     "and quote a count that has commas"
                 )
-            begun = True
-            yield pin, _count(cells[count_at], line)
-        elif _OTHERS.fullmatch(pin):
-            yield "", _count(cells[count_at], line)
-        elif begun and not any(map(_TOTAL.fullmatch, cells)):
+            if pin.isdigit() and not LEAST_DIGITS <= len(pin) <= MAX_DIGITS:
+                raise InputError(
+                    f"{line}: PINs have {LEAST_DIGITS} to {MAX_DIGITS} digits; {_ZEROS}"
+                )
+            begun, total = True, total + (users := _count(count, line))
+            yield pin if pin.isdigit() else "", users
+        elif any(map(_TOTAL.fullmatch, cells)) or (not pin and read_number(count) == total):
+            continue
+        elif begun or 2 * sum(map(str.isdigit, pin)) > len(pin):  # and so no title
             raise InputError(f"{line}: the PIN is not all digits")
 
 
-def _columns(cells: list[str]) -> tuple[int, int] | None:
+def _columns(cells: list[str], line: str) -> tuple[int, int] | None:
     """Where the PIN and the count are, if this row gives the columns' titles."""
     if cells[0].isdigit():
         return None
     counts = [at for at, cell in enumerate(cells) if _COUNT_TITLE.search(cell)]
     pins = [at for at, cell in enumerate(cells) if _PIN_TITLE.search(cell) and at not in counts]
-    return (pins[0], counts[0]) if pins and counts else None
+    pins = [cells.index("pin")] if "pin" in cells else pins
+    counts = [cells.index("count")] if "count" in cells else counts
+    if not pins or not counts:
+        return None
+    if len(pins) > 1 or len(counts) > 1:
+        raise InputError(f"{line}: which columns are meant? Title just those pin and count")
+    return pins[0], counts[0]
 
 
 def _count(cell: str, line: str) -> int:

@@ -11,7 +11,7 @@ from math import inf, log, log2
 from pinfold.safetypin import odds
 
 PERCENTILE = 0.99
-_STEPS = 2**50
+_STEPS = 2**36
 
 
 @cache

@@ -1,12 +1,10 @@
 """The planner's frontier, drawn."""
 
-from os import PathLike
-
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from pinfold.common.display import Row
-from pinfold.common.user_files import settings_from
+from pinfold.common.user_files import Source, settings_from
 from pinfold.models.planner.frontier import frontier_rows
 from pinfold.models.planner.goals import Goals
 from pinfold.report import style as looks
@@ -14,12 +12,10 @@ from pinfold.report.chart import Chart, drawn
 from pinfold.report.experiments import column, where
 
 
-def frontier(
-    file: str | PathLike[str] | None = None, /, *, style: str = "paper", **goals: object
-) -> Chart:
+def frontier(source: Source | None = None, /, *, style: str = "paper", **goals: object) -> Chart:
     """Cost against latency against tolerated thefts, around the plan for these goals."""
     looks.check_style(style)
-    rows = frontier_rows(Goals.of(settings_from(file, goals)))
+    rows = frontier_rows(Goals.of(settings_from(source, goals)))
     return Chart(rows, drawn(lambda figure: _draw(figure, rows), (5.2, 3.3), style))
 
 

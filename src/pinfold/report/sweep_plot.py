@@ -20,9 +20,6 @@ _MOST_MARKERS = 40  # on a line
 
 def draw(grid: Grid, inputs: list[str], rows: list[Row], figure: Figure) -> None:
     axes, answered = figure.add_subplot(), [row for row in rows if not row["error"]]
-    if not answered:
-        axes.set_title("No point had a result")
-        return
     x, y = _choose_columns(grid, inputs, answered)
     lines = _lines(inputs, answered, x)
     if len(lines) > MAX_LINES:
@@ -52,8 +49,10 @@ def _choose_columns(grid: Grid, inputs: list[str], rows: list[Row]) -> tuple[str
     columns = columns_of(rows[:1])
     numeric = [name for name in columns if any(_is_number(row[name]) for row in rows)]
     results = [name for name in numeric if name not in inputs]
-    x = grid.plot.x or next((name for name in inputs if name in numeric), inputs[0])
-    y = grid.plot.y or grid.subject.headline or (results or numeric or inputs)[-1]
+    # A figure's rows hold their own x.
+    across = results if len(results) > 1 and _has_many_rows(inputs, rows) else inputs
+    x = grid.plot.x or next((name for name in across if name in numeric), inputs[0])
+    y = grid.plot.y or grid.subject.headline or next((n for n in results if n != x), x)
     for name in (x, y):
         if name not in columns:
             raise InputError(
@@ -62,10 +61,14 @@ def _choose_columns(grid: Grid, inputs: list[str], rows: list[Row]) -> tuple[str
     return x, y
 
 
+def _has_many_rows(inputs: list[str], rows: list[Row]) -> bool:
+    return len({tuple(row[name] for name in inputs) for row in rows}) < len(rows)
+
+
 def _lines(inputs: list[str], rows: list[Row], x: str) -> dict[str, list[Row]]:
     """A point with several rows, as a figure has, gets a line for each label among them."""
     parting = [name for name in inputs if name != x and len({row[name] for row in rows}) > 1]
-    if len({tuple(row[name] for name in inputs) for row in rows}) < len(rows):
+    if _has_many_rows(inputs, rows):
         texts = [name for name in columns_of(rows[:1]) if name not in (*inputs, x)]
         parting += [
             name

@@ -1,7 +1,6 @@
 """A sweep, from its description to its folder."""
 
 import warnings
-from collections.abc import Mapping
 from contextlib import ExitStack
 from functools import partial
 from os import PathLike
@@ -13,7 +12,7 @@ from pinfold.common.names import unknown
 from pinfold.common.numbers import check_whole, counted
 from pinfold.common.settings import Settings, build
 from pinfold.common.tables import write_csv
-from pinfold.common.user_files import read_toml
+from pinfold.common.user_files import Source, settings_from
 from pinfold.errors import InputError
 from pinfold.models.sweep.grid import Grid, read_grid
 from pinfold.models.sweep.journal import Journal
@@ -28,7 +27,7 @@ RESULTS, _JOURNAL, _LOCK = "results.csv", "journal.jsonl", ".lock"
 
 
 def sweep(
-    description: str | PathLike[str] | Settings,
+    source: Source,
     /,
     *,
     out: str | PathLike[str] | None = None,
@@ -44,8 +43,7 @@ def sweep(
         check_whole("workers", workers, 1, MAX_WORKERS)
         if scheduler:
             raise InputError("a scheduler has its own workers; give one or the other")
-    given = description if isinstance(description, Mapping) else read_toml(Path(description))
-    grid, folder = read_grid(given, _find), Path(out) if out else None
+    grid, folder = read_grid(settings_from(source, {}), _find), Path(out) if out else None
     _warn_of_idle_inputs(grid)
     with ExitStack() as stack:
         if folder:
@@ -57,11 +55,7 @@ def sweep(
         )
         if folder:
             write_csv(folder / RESULTS, rows)
-        if errors := [row["error"] for row in rows if row["error"]]:
-            warnings.warn(
-                f"{counted(len(errors), 'point')} had no result; the first: {errors[0]}",
-                stacklevel=2,
-            )
+        _report_troubles(rows)
         figure = drawn(partial(sweep_plot.draw, grid, axes, rows), (5.6, 3.6), "paper")
         for suffix in PICTURES if folder else ():
             save_picture(figure, Path(folder or "", f"plot{suffix}"), "paper")
@@ -91,6 +85,15 @@ def _warn_of_idle_inputs(grid: Grid) -> None:
         name for name in (*grid.fixed, *grid.axes) if reads is not None and name not in reads
     ]:
         warnings.warn(f"{grid.subject.name} does not read {', '.join(idle)}", stacklevel=3)
+
+
+def _report_troubles(rows: list[Row]) -> None:
+    if all(row["error"] for row in rows):
+        raise InputError(f"no point had a result; the first: {rows[0]['error']}")
+    for column, what in (("error", "no result"), ("notes", "notes")):
+        if said := [row[column] for row in rows if row.get(column)]:
+            many = counted(len(said), "point")
+            warnings.warn(f"{many} had {what}; the first: {said[0]}", stacklevel=3)
 
 
 def _prepare(folder: Path) -> None:

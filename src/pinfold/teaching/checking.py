@@ -63,8 +63,7 @@ def check(name: str, answer: object) -> Verdict:
             name, "unanswered", "Put your answer in place of the ... and run this again."
         )
     except (Wrong, InputError) as hint:
-        text = str(hint)
-        return Verdict(name, "wrong", text[:1].upper() + text[1:].removesuffix(".") + ".")
+        return Verdict(name, "wrong", _as_sentence(str(hint)))
 
 
 def exercise(name: str) -> Callable[[Judge], Judge]:
@@ -83,6 +82,8 @@ def call(answer: object, *arguments: object) -> Any:
         result = answer(*arguments)
     except Exception as error:
         raise Wrong(f"your function raised {type(error).__name__}: {error}") from None
+    if result is None:
+        raise Wrong("your function returned nothing")
     return _given(result)
 
 
@@ -97,6 +98,11 @@ def expect_near(answer: object, truth: float, within: float, where: str, hint: s
     given = number(answer)
     if abs(given - truth) > within:
         raise Wrong(f"{where}, {given:,.6g} is too {'high' if given > truth else 'low'}. {hint}")
+
+
+def _as_sentence(text: str) -> str:
+    first = text[:1] if "_" in text.partition(" ")[0] else text[:1].upper()  # but not of a name
+    return first + text[1:] + "." * (not text.endswith((".", "?")))
 
 
 def _given(answer: object) -> object:

@@ -58,14 +58,17 @@ def plan(
     flags = {
         k: v for k, v in context.params.items() if k in Goals.__dataclass_fields__ and v is not None
     }
-    settings = settings_from(file, settings_of(changes) | flags)
+    for name in flags.keys() & (changed := settings_of(changes)).keys():
+        raise InputError(f"{name} is given twice")
+    settings = settings_from(file, changed | flags)
     goals = Goals.of(settings)
     if listing:
         _list(describe(goals), json)
         return
     if frontier:
         _draw_frontier(frontier, settings, force)
-    found = plan_for(goals)
+    with working("Planning"):
+        found = plan_for(goals)
     result = {**finite(found.row()), "limits": found.limits, "notes": found.notes}
     if not json:
         print(found, flush=True)
@@ -89,7 +92,7 @@ def _draw_frontier(picture: Path, settings: Row, force: bool) -> None:
     if picture.suffix.lower() not in PICTURES:
         raise InputError(f"--frontier takes a name that ends in {', '.join(PICTURES)}")
     table = picture.with_suffix(".csv")
-    check_writable([picture, table], force)
+    check_writable([picture, table], force, settings.values())
     chart = frontier(**settings)
     save_picture(chart.figure, picture, "paper")
     write_csv(table, chart.data)
@@ -115,11 +118,12 @@ def simulate(
     from pinfold.models.fleet.scenario import Scenario
     from pinfold.models.fleet.simulation import run
 
-    scenario = Scenario.of(settings_from(file, settings_of(changes)))
+    settings = settings_from(file, settings_of(changes))
+    scenario = Scenario.of(settings)
     if listing:
         _list(describe(scenario), json)
         return
-    check_writable([timeline, records], force)
+    check_writable([timeline, records], force, [file, *settings.values()])
     with working("Simulating"):
         simulation = run(scenario, engine=engine, records=bool(records))
     print_json(_as_json(simulation)) if json else print(simulation)

@@ -19,10 +19,11 @@ _LOADS = [digits * 10**power for power in range(11, -1, -1) for digits in range(
 
 def check_load(scenario: Scenario) -> None:
     if (need := _queued(scenario)) >= 1:
+        enough = _with_keys if scenario.rotation == "sliced" else _queued
         share = f"{need:.0%}" if isfinite(need) else "more than all"
         raise InputError(
             f"the fleet is overloaded: an HSM would need {share} of its time, so its queue never "
-            f"stops growing; {_remedies(scenario, _queued)}"
+            f"stops growing; {_remedies(scenario, enough)}"
         )
 
 
@@ -41,6 +42,11 @@ def settling_time(scenario: Scenario) -> float:
     steadies = [scenario.steady(device) for device, _ in scenario.kinds()]
     service = max(steady.work.recovery * scenario.stretch(steady) for steady in steadies)
     return service / (1 - sqrt(_queued(scenario))) ** 2
+
+
+def independent_spans(scenario: Scenario) -> int:
+    """How many spans of one run are long enough to have little to do with each other."""
+    return int(scenario.duration / (8 * settling_time(scenario)))
 
 
 def _queued(scenario: Scenario) -> float:

@@ -20,12 +20,11 @@ from pinfold.common.settings import (
 )
 from pinfold.errors import InputError
 from pinfold.models import failure
-from pinfold.models.assumptions import PAPER_CHUNKS, Assumptions, with_design
+from pinfold.models.assumptions import PAPER_CHUNKS, Assumptions, quorum_for, with_design
 from pinfold.models.device_file import read_device
 from pinfold.models.devices import Device
 from pinfold.models.steady import Steady
 from pinfold.primitives.location_hiding import MAX_CLUSTER
-from pinfold.safetypin import odds
 from pinfold.safetypin.parameters import (
     MAX_AUDIT_CHUNKS,
     MAX_HSMS,
@@ -129,10 +128,7 @@ class Scenario(Assumptions):
 
     @property
     def signers_needed(self) -> int:
-        """The paper sets no quorum, so its design gets two thirds."""
-        if self.design == "paper":
-            return self.quorum or 2 * self.hsms // 3 + 1
-        return self.quorum or odds.safe_quorum(self.hsms, self.audit_chunks)
+        return self.quorum or quorum_for(self.design, self.hsms, self.audit_chunks)
 
     @property
     def window(self) -> tuple[float, float, float]:

@@ -1,10 +1,9 @@
 """Running a scenario, and what comes of it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from importlib import import_module
 from math import isinf
-from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ import numpy as np
 from pinfold.common.display import Row, dataframe, duration, html_table, text_table
 from pinfold.common.names import unknown
 from pinfold.common.numbers import YEAR, counted
-from pinfold.common.user_files import settings_from
+from pinfold.common.user_files import Source, settings_from
 from pinfold.errors import InputError
 from pinfold.models.fleet import capacity
 from pinfold.models.fleet.draws import Streams, stretches
@@ -93,8 +92,9 @@ class Simulation:
             ),
         ]
         if row["recovered"]:
+            sure = "95%" if s.replications > 1 else "95%, within this run"
             lines += [
-                (p, f"{time(p + '_s')} (95%: {time(p + '_low_s')} to {time(p + '_high_s')})")
+                (p, f"{time(p + '_s')} ({sure}: {time(p + '_low_s')} to {time(p + '_high_s')})")
                 for p in PERCENTILES
             ]
             parts = f"log {time('mean_log_s')}, round one {time('mean_round_one_s')}"
@@ -107,7 +107,7 @@ class Simulation:
 
 
 def simulate(
-    file: str | PathLike[str] | None = None,
+    source: Source | None = None,
     /,
     *,
     engine: str = "fast",
@@ -115,7 +115,7 @@ def simulate(
     **settings: object,
 ) -> Simulation:
     """Simulates a SafetyPin fleet. Keywords override the settings in a TOML file."""
-    return run(Scenario.of(settings_from(file, settings)), engine=engine, records=records)
+    return run(Scenario.of(settings_from(source, settings)), engine=engine, records=records)
 
 
 def run(scenario: Scenario, *, engine: str = "fast", records: bool = False) -> Simulation:
@@ -178,6 +178,8 @@ def _columns(requests: Table, replication: int, start: int) -> dict[str, Table]:
 def _notes(s: Scenario, summary: Row) -> Iterator[str]:
     if late := capacity.late_keys(s):
         yield late
+    if (failed := summary["failed"] / max(summary["arrived"], 1)) >= 0.001:
+        yield f"{failed:.1%} of the recoveries failed, and are not in the latencies."
     if summary["in_flight"]:
         yield (
             "Recoveries in flight at the end rank above all others in the percentiles, and are "
@@ -187,6 +189,14 @@ def _notes(s: Scenario, summary: Row) -> Iterator[str]:
         yield f"{counted(summary['stalls'], 'epoch')} had no quorum of {s.signers_needed:,} HSMs."
     if s.replications == 1 and s.arrivals != "poisson":
         yield "The load varies, which widens intervals from one run. Replications narrow them."
+    if s.replications == 1 and capacity.independent_spans(s) < 5:
+        yield "One run this short, of queues this busy, gives wide intervals. Try replications."
+    for kind in ("burst", "daily"):
+        tuned = [
+            f.name for f in fields(s) if f.name.startswith(kind) and getattr(s, f.name) != f.default
+        ]
+        if tuned and kind not in s.arrivals:
+            yield f"{tuned[0]} has no effect unless arrivals is {kind}."
     if "burst" in s.arrivals and s.burst_start >= s.duration:
         yield "The burst starts after measuring ends."
     if (settling := capacity.settling_time(s)) > s.window[0]:

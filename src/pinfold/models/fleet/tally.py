@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pinfold.common.display import Row
+from pinfold.models.fleet import capacity
 from pinfold.models.fleet.histogram import Histograms
 from pinfold.models.fleet.layout import COUNTS, NEVER, SECOND, TIMES, TOTALS, Table, ticks
 from pinfold.models.fleet.scenario import Scenario
 
 PERCENTILES = {"p50": 0.5, "p90": 0.9, "p99": 0.99}
-_GROUPS = 20  # spans of time that stand in for replications, when there is only one
+_GROUPS = 20  # at most: spans of time that stand in for replications, when there is only one
 _STEPS = 96  # of the timeline
 
 
@@ -24,7 +25,8 @@ class Tally:
     def __init__(self, scenario: Scenario) -> None:
         self._scenario = scenario
         self._start, self._end, _ = map(ticks, scenario.window)
-        self._group, self._step = self._span(_GROUPS), self._span(_STEPS)
+        groups = min(max(capacity.independent_spans(scenario), 1), _GROUPS)
+        self._group, self._step = self._span(groups), self._span(_STEPS)
         self._steps = -(-(self._end - self._start) // self._step)
         self._latencies = Histograms(max(_GROUPS, scenario.replications), 0.001)
         self._by_step = Histograms(self._steps, 0.005)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from math import exp, log
+from math import ceil, exp, log
 
 from pinfold.common.settings import read_one
 from pinfold.errors import InputError
@@ -18,14 +18,17 @@ _EASED: dict[str, Callable[[float, float], float]] = {
     "max_daily_mb": lambda value, factor: value * factor,
     "max_bits_lost": lambda value, factor: value * factor,
     "max_failure": lambda value, factor: value ** (1 / factor),
+    "max_unrevoked": lambda value, factor: value ** (1 / factor),
     "recoveries_per_year": lambda value, factor: value / factor,
+    "cluster": lambda value, factor: ceil(value * factor),
+    "epoch": lambda value, factor: value * factor,
     "thefts": lambda value, factor: value // factor,
     "f_secret": lambda value, factor: value / factor,
     "backup_age": lambda value, factor: value / factor,
 }
 # Changes that have no size.
-_OUTRIGHT = {"cluster": None, "slots": None, "epoch": None, "generations": 2, "backup_age": 0}
-_FACTORS = (1.25, 2, 4, 16, 1e3, 1e6, 1e12)
+_OUTRIGHT = {"cluster": None, "slots": None, "epoch": None, "generations": 2}
+_FACTORS = (1.25, 2, 4, 16, 64, 256, 1e4, 1e8, 1e12)
 _PRECISION = 1.02
 
 
@@ -66,6 +69,10 @@ def _misses(sizes: Sizes, cluster: int, threshold: int, slots: int) -> Iterator[
         yield "thefts"
     if threshold < 1 or not sizes.is_secure(cluster, threshold):
         yield "security"
+    if not sizes.revokes(cluster, threshold):
+        yield "revocation"
+    if not sizes.has_quorum():
+        yield "quorum"
     if not sizes.outlasts(cluster, slots):
         yield "backup age"
     if not sizes.is_reliable(cluster, threshold, slots):
@@ -106,6 +113,8 @@ def _smallest_change(goals: Goals) -> tuple[str, float | None, Choice] | None:
         return choice and (name, value, choice)
 
     names, failed = [name for name in _EASED if getattr(goals, name)], 1.0
+    if goals.generations == 1 and goals.oldest_backup:
+        names = []  # no easing lets a backup outlast the rotation of its only key
     for enough in _FACTORS:
         if fixes := [fix for name in names if (fix := eased(name, enough))]:
             while enough / failed > _PRECISION:

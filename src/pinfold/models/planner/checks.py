@@ -5,7 +5,7 @@ from math import ceil, log, log2
 
 from pinfold.common.numbers import DAY
 from pinfold.models import cost, failure, security, workload
-from pinfold.models.assumptions import PAPER_CHUNKS
+from pinfold.models.assumptions import PAPER_CHUNKS, quorum_for
 from pinfold.models.planner import latency
 from pinfold.models.planner.goals import Goals
 from pinfold.models.queues import PERCENTILE
@@ -14,6 +14,7 @@ from pinfold.safetypin import odds
 from pinfold.safetypin.parameters import MAX_SLICE, PRESETS
 
 _LEAST_SLICE = 4
+_STALLED = -10  # log2 of the time that the log may lack a quorum: well under the slowest 1%
 _SLICE_SHARE = 0.01  # of an epoch, that one slice may take
 
 
@@ -41,6 +42,20 @@ class Sizes:
         return max(
             int(PRESETS["paper"]["audit_chunks"]), ceil((128 + log2(self.least)) * log(2) / honest)
         )
+
+    @property
+    def quorum(self) -> int:
+        goals = self.goals
+        return quorum_for(
+            goals.design, self.most, self.audit_chunks, max(goals.f_secret, odds.F_SECRET)
+        )
+
+    def has_quorum(self) -> bool:
+        """Only a small fleet lacks one, and not steadily as it grows, so a range always passes."""
+        if self.goals.queue != "full" or self.least < self.most:
+            return True
+        too_many = self.most - self.quorum + 1
+        return odds.log2_binomial_tail(self.most, self.goals.f_live, too_many) <= _STALLED
 
     def steady(self, cluster: int, slots: int, epoch: float) -> Steady:
         goals, slice_slots, absent = self.goals, MAX_SLICE, 0.0
@@ -78,11 +93,22 @@ class Sizes:
             odds.log2_binomial_tail(cluster, position, threshold),
         )
 
+    def log2_unrevoked(self, cluster: int, threshold: int) -> float:
+        """That t members were stolen before a recovery, or are down and do not puncture in it."""
+        keeps_share = 1 - (1 - self.goals.f_secret) * (1 - self.goals.f_live)
+        return odds.log2_binomial_tail(cluster, keeps_share, threshold)
+
+    def revokes(self, cluster: int, threshold: int) -> bool:
+        limit = self.goals.max_unrevoked
+        return limit is None or self.log2_unrevoked(cluster, threshold) <= log2(limit)
+
     def key_lives(self, cluster: int, slots: int) -> float:
         """The age of a backup's key when it is recovered, if that was full when it was made."""
         goals = self.goals
         share_rate = cost.share_rate(goals.recoveries_per_year, cluster) / self.most
-        return 1 + goals.backup_age * share_rate / odds.nominal_capacity(slots, goals.slots_per_tag)
+        return 1 + goals.oldest_backup * share_rate / odds.nominal_capacity(
+            slots, goals.slots_per_tag
+        )
 
     def log2_failure(self, cluster: int, threshold: int, slots: int) -> float:
         """At worst: with every HSM rotating at once, and just after the backup was made."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from math import ceil
 
-from pinfold.common.numbers import DAY, YEAR
+from pinfold.common.numbers import DAY, HOUR, YEAR
 from pinfold.common.settings import (
     Settings,
     build,
@@ -24,11 +24,11 @@ from pinfold.safetypin import odds
 from pinfold.safetypin.parameters import MAX_GUESSES, MAX_HSMS, MAX_SLOTS
 
 LEAST_SLOTS = 2**8
-PAPER_EPOCH = 600
+PAPER_EPOCH, LONGEST_EPOCH = 600, HOUR
 MAX_F_SECRET = 0.3
 
 # Our choices. The paper's Figure 11 accepts a loss of 6.8 bits.
-_PINFOLD = {"p99": 600, "max_bits_lost": 7, "max_failure": 2**-40}
+_PINFOLD = {"p99": 600, "max_bits_lost": 7, "max_failure": 2**-40, "max_unrevoked": 2**-20}
 _PAPER = dict.fromkeys(_PINFOLD) | {"queue": "mm1", "slots": 2**21, "epoch": PAPER_EPOCH}
 
 
@@ -49,6 +49,9 @@ class Goals(Assumptions):
     max_bits_lost: float | None = real(None, 1, 40, "limit on a thief's gain over guessing")
     max_theft_chance: float | None = real(None, 1e-12, 1, "limit on a thief's chance at one backup")
     max_failure: float | None = real(None, 1e-100, 0.5, "limit on the chance that a recovery fails")
+    max_unrevoked: float | None = real(
+        None, 1e-100, 0.5, "limit on the chance that a recovery leaves t shares"
+    )
     max_daily_mb: float | None = real(None, 1e-6, 1e6, "limit on a client's downloads of keys")
     thefts: int = whole(0, 0, MAX_HSMS, "stolen HSMs to withstand, at least")
 
@@ -73,6 +76,17 @@ class Goals(Assumptions):
             least = 2 * ceil(security.unconfirmed_least_cluster(self.pins.size) / 2)
             return range(least, MAX_CLUSTER + 1, 2)
         return range(1, MAX_CLUSTER + 1)
+
+    @property
+    def oldest_backup(self) -> float:
+        """When round two reads it, which in the full model is within two epochs of its arrival.
+
+        The paper does not follow a backup through a rotation, so its design has no such wait.
+        """
+        waits = self.queue == "full" and self.design == "pinfold"
+        return self.backup_age + waits * 2 * (
+            self.epoch or min(self.p99 or LONGEST_EPOCH, LONGEST_EPOCH)
+        )
 
     @cached_property
     def most_pins_covered(self) -> float:

@@ -5,6 +5,7 @@ from statistics import NormalDist
 
 from pinfold.models import queues
 from pinfold.models.steady import Steady
+from pinfold.primitives.location_hiding import MAX_CLUSTER
 
 
 def keeps_up(queue: str, steady: Steady) -> bool:
@@ -24,9 +25,22 @@ def percentile(queue: str, steady: Steady, threshold: int, fraction: float) -> f
     """For a fleet that keeps up."""
     if queue == "full":
         return _behind_the_log(steady, threshold, fraction)
+    return _in_queues(queue, steady, threshold, steady.cluster, fraction)
+
+
+def least_percentile(queue: str, steady: Steady, threshold: int, fraction: float) -> float:
+    """What no larger cluster, threshold or key could bring that under."""
+    if queue == "full":  # an HSM that is idle before either round begins a slice, if one is due
+        return (
+            fraction * steady.epoch + _update(steady) + 2 * steady.work.slice + steady.work.recovery
+        )
+    return _in_queues(queue, steady, threshold, MAX_CLUSTER, fraction)
+
+
+def _in_queues(queue: str, steady: Steady, wanted: int, asked: int, fraction: float) -> float:
     spare = 1 / (steady.work.recovery * steady.stretch()) - steady.share_rate
-    wanted, asked = (1, 1) if queue == "mm1" else (threshold, steady.cluster)
-    return queues.tail_factor(wanted, asked, fraction) / spare if spare > 0 else inf
+    factor = queues.tail_factor(*((1, 1) if queue == "mm1" else (wanted, asked)), fraction)
+    return factor / spare if spare > 0 else inf
 
 
 def _update(steady: Steady) -> float:
@@ -48,6 +62,4 @@ def _behind_the_log(steady: Steady, threshold: int, fraction: float) -> float:
     mean = jobs * (work.round_one + ahead * work.round_two)
     variance = jobs * (ahead * work.recovery**2 + (1 - ahead) * work.round_one**2)
     queued = max(mean + NormalDist().inv_cdf(rank) * sqrt(variance), 0)
-    # An HSM that is idle before either round begins a slice, if one is due.
-    slices = 2 * work.slice
-    return fraction * steady.epoch + _update(steady) + slices + queued + work.recovery
+    return least_percentile("full", steady, threshold, fraction) + queued

@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
 from math import ceil, log2
-from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 from pinfold.common.display import Row, dataframe, duration, html_table, show, text_table
 from pinfold.common.settings import tidy
-from pinfold.common.user_files import settings_from
+from pinfold.common.user_files import Source, settings_from
 from pinfold.errors import InputError
 from pinfold.models import security, workload
 from pinfold.models.devices import SOLOKEY
@@ -16,7 +15,6 @@ from pinfold.models.planner import advice, latency
 from pinfold.models.planner.checks import Sizes
 from pinfold.models.planner.goals import Goals
 from pinfold.models.planner.search import Choice, cheapest
-from pinfold.safetypin import odds
 from pinfold.safetypin.parameters import Parameters
 
 if TYPE_CHECKING:
@@ -38,6 +36,7 @@ class Plan:
     slice_slots: int
     epoch_s: float
     audit_chunks: int
+    quorum: int
     cost_usd: float
     p50_s: float
     p99_s: float
@@ -48,6 +47,7 @@ class Plan:
     guess_chance: float
     theft_chance: float
     failure_probability: float
+    unrevoked_probability: float
     first_download_mb: float
     daily_download_mb: float
     binding: str
@@ -62,14 +62,21 @@ class Plan:
     def to_dataframe(self) -> Any:
         return dataframe([self.row()])
 
-    def simulate(self, **changes: object) -> "Simulation":
+    def simulate(
+        self, *, engine: str = "fast", records: bool = False, **changes: object
+    ) -> "Simulation":
         """Runs this fleet under the same model of latency, with any settings changed."""
-        from pinfold.models.planner.confirmation import simulate
+        from pinfold.models.fleet.simulation import run
+        from pinfold.models.planner.confirmation import scenario_of
 
-        return simulate(self, tidy(changes))
+        return run(scenario_of(self, tidy(changes)), engine=engine, records=records)
 
     def parameters(self) -> Parameters:
-        """For `Deployment.create`, with slots derived on demand."""
+        """For trying the plan with `Deployment.create`.
+
+        The plan is for whole keys, which would not fit, so these derive slots on demand. An HSM
+        that is down during a backup then loses its share too, which the plan does not count.
+        """
         if self.design != "pinfold":
             raise InputError("only a plan of the pinfold design has parameters to deploy")
         goals = self.goals
@@ -84,9 +91,7 @@ class Plan:
             generations=goals.generations,
             slice_slots=self.slice_slots,
             audit_chunks=self.audit_chunks,
-            quorum=odds.safe_quorum(
-                self.hsms, self.audit_chunks, max(goals.f_secret, odds.F_SECRET)
-            ),
+            quorum=self.quorum,
         )
 
     def __repr__(self) -> str:
@@ -100,7 +105,9 @@ class Plan:
             why = self.limits[name]
             return f"{value} ({_REASONS.get(why, f'set by {why}')})"
 
-        failure = f"2^{log2(self.failure_probability):.0f}" if self.failure_probability else "0"
+        def power(chance: float) -> str:
+            return f"2^{log2(chance):.0f}" if chance else "0"
+
         return [
             (
                 "Plan (modelled)",
@@ -125,7 +132,8 @@ class Plan:
                 "Chance at a backup",
                 f"{self.theft_chance:.2g} for that thief, {self.guess_chance:.2g} by guessing",
             ),
-            ("Chance of failure", f"{failure} at worst"),
+            ("Chance of failure", f"{power(self.failure_probability)} at worst"),
+            ("Chance of not revoking", power(self.unrevoked_probability)),
             (
                 "Client's downloads",
                 f"{show(self.first_download_mb)} MB at first, "
@@ -138,9 +146,9 @@ _INDEPENDENT = 50  # clusters in a fleet, above which two queues share few of th
 _REASONS = {"fixed": "fixed", "least": "the least that is tried"}
 
 
-def plan(file: str | PathLike[str] | None = None, /, **goals: object) -> Plan:
+def plan(source: Source | None = None, /, **goals: object) -> Plan:
     """The cheapest SafetyPin fleet that meets the goals. Keywords override those in a TOML file."""
-    return plan_for(Goals.of(settings_from(file, goals)))
+    return plan_for(Goals.of(settings_from(source, goals)))
 
 
 def plan_for(goals: Goals) -> Plan:
@@ -173,6 +181,7 @@ def assess(goals: Goals, choice: Choice) -> Plan:
         slice_slots=steady.slice_slots,
         epoch_s=steady.epoch,
         audit_chunks=steady.audit_chunks,
+        quorum=sizes.quorum,
         cost_usd=hsms * goals.device.price_usd,
         p50_s=latency.percentile(goals.queue, steady, t, 0.5),
         p99_s=latency.percentile(goals.queue, steady, t, 0.99),
@@ -183,6 +192,7 @@ def assess(goals: Goals, choice: Choice) -> Plan:
         guess_chance=goals.pins.chance(goals.guesses),
         theft_chance=goals.pins.chance(goals.guesses * 2**bits_lost),
         failure_probability=2 ** sizes.log2_failure(n, t, slots),
+        unrevoked_probability=2 ** sizes.log2_unrevoked(n, t),
         first_download_mb=hsms * workload.offer_bytes(slots, goals.slots_per_tag) / 1e6,
         daily_download_mb=sizes.daily_mb(n, slots),
         binding=limits["hsms"],
@@ -202,12 +212,14 @@ def _notes(goals: Goals, choice: Choice) -> Iterator[str]:
         yield "Security is by the paper's bound as recalled, which is unconfirmed."
         if steady.hsms < (least := security.unconfirmed_least_fleet(steady.cluster)):
             yield f"That bound needs {ceil(least)} HSMs, and here a cluster is much of the fleet."
+    if goals.guesses > 1:
+        yield "With over one guess, a provider can hijack a recovery that it sees begin."
     if goals.generations == 1:
         yield "With one generation of keys, each rotation destroys a share of every stored backup."
     if goals.pins.source:
         skew = log2(goals.pins.chance(goals.guesses) * goals.pins.size / goals.guesses)
         yield (
-            f"The PINs of {goals.pins} lose {skew:.1f} bits more, against "
+            f"The PINs of {goals.pins} ({goals.pins.counted}) lose {skew:.1f} bits more, against "
             f"{goals.pins.size:,} equally likely ones."
         )
     if not goals.device.measured and goals.device != SOLOKEY:

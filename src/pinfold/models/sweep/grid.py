@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
-from math import prod
+from math import isclose, prod
 from typing import Any
 
 from pinfold.common.display import Row
@@ -67,7 +67,7 @@ def read_grid(description: Settings, find: Callable[[str], Subject]) -> Grid:
         raise InputError(f"{name!r:.60} is under both [fixed] and [grid]")
     axes = {name: _values(name, values) for name, values in varied.items()}
     _check_size(prod(map(len, axes.values())))
-    return Grid(
+    grid = Grid(
         subject,
         {name: read_one(subject.inputs, name, value) for name, value in fixed.items()},
         {
@@ -76,6 +76,10 @@ def read_grid(description: Settings, find: Callable[[str], Subject]) -> Grid:
         },
         build(PlotWishes, plot),
     )
+    for name, values in grid.axes.items():
+        if len({grid.label(name, value) for value in values}) < len(values):
+            raise InputError(f"two values of {name} are the same, or have the same name")
+    return grid
 
 
 def _table(given: Row, name: str) -> Row:
@@ -103,7 +107,7 @@ def _values(name: str, given: Any) -> Sequence[object]:
 
 
 def _range(name: str, given: Row) -> list[float]:
-    """Both ends are included. A `count` is rounded: in log, to three digits, and
+    """A `count` has both ends, and is rounded: in log, to three digits, and
     between whole numbers that leave room, to whole ones.
     """
     for key in given:
@@ -142,7 +146,10 @@ def _range(name: str, given: Row) -> list[float]:
         for part in parts
     )
     if in_log:
-        values = (v if v in (first, last) else float(f"{v:.3g}") for v in list(values))
+        values = (
+            v if isclose(v, round(v)) or v in (first, last) else float(f"{v:.3g}")
+            for v in list(values)
+        )
     rounds = first.is_integer() and last.is_integer() and last - first >= count - 1
     return list(
         dict.fromkeys(round(value) if rounds else float(f"{value:.12g}") for value in values)

@@ -2,9 +2,13 @@
 
 import logging
 import os
+import signal
+import sys
+import threading
 import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from multiprocessing import resource_tracker
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -17,6 +21,7 @@ from pinfold.models.sweep.subjects import Subject
 MAX_WORKERS = 256
 PATIENCE = 120  # seconds that a scheduler may have no worker
 _POLL, _CONNECT = 2, 10  # seconds
+_CHATTERERS = ("asyncio", "distributed", "distributed.client", "tornado", "tornado.application")
 
 Batch = dict[str, Row]  # each point's settings, by its key
 Results = dict[str, list[Row]]
@@ -80,7 +85,10 @@ def _fetch(future: Any) -> Results | None:
     except PinfoldError:
         raise
     except Exception as error:
-        cause = f"{type(error).__name__}: {error}".splitlines()[0]
+        lost = future.status == "cancelled"
+        cause = (
+            "its scheduler is gone" if lost else f"{type(error).__name__}: {error}".splitlines()[0]
+        )
         raise ServiceUnavailable(
             f"the cluster failed ({cause:.200}); run this again to resume"
         ) from error
@@ -109,22 +117,24 @@ def _client(scheduler: str | None, workers: int) -> Iterator[Any]:
     require("sweep", "dask", "distributed")
     from distributed import Client, LocalCluster
 
-    with ExitStack() as stack:
+    stack = ExitStack()
+    try:
         # Dask reports a lost worker or connection at length, and all that matters is raised here.
-        chatter = logging.getLogger("distributed")
-        stack.callback(chatter.setLevel, chatter.level)
-        chatter.setLevel(logging.CRITICAL)
-        address = scheduler or stack.enter_context(
-            LocalCluster(
-                n_workers=workers,
-                threads_per_worker=1,
-                host="127.0.0.1",
-                dashboard_address=None,
-                scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-                memory_limit=0,
-                silence_logs=logging.CRITICAL,
+        for chatter in map(logging.getLogger, _CHATTERERS):
+            stack.callback(chatter.setLevel, chatter.level)
+            chatter.setLevel(logging.CRITICAL)
+        with _uninterrupted():
+            address = scheduler or stack.enter_context(
+                LocalCluster(
+                    n_workers=workers,
+                    threads_per_worker=1,
+                    host="127.0.0.1",
+                    dashboard_address=None,
+                    scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+                    memory_limit=0,
+                    silence_logs=logging.CRITICAL,
+                )
             )
-        )
         try:
             client = Client(address, timeout=_CONNECT, set_as_default=False)
         except ValueError:
@@ -134,3 +144,27 @@ def _client(scheduler: str | None, workers: int) -> Iterator[Any]:
         except OSError:
             raise ServiceUnavailable(f"no Dask scheduler answers at {scheduler!r:.80}") from None
         yield stack.enter_context(client)
+    finally:
+        with _uninterrupted():
+            stack.close()
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Holds Ctrl-C back while Dask starts or stops, which it cannot do by halves."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    held: list[int] = []
+    with ExitStack() as stack:
+        handler = signal.signal(signal.SIGINT, lambda number, _: held.append(number))
+        stack.callback(signal.signal, signal.SIGINT, handler)
+        if sys.platform != "win32":
+            # Workers inherit the mask, and so leave it to this process to stop them. The tracker
+            # would lift the mask if it started later.
+            resource_tracker.ensure_running()
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+            stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
+        yield
+    if held:
+        signal.raise_signal(signal.SIGINT)

@@ -47,6 +47,6 @@ def _slide(answer: object) -> str:
         raise Wrong("these are not Figure 12's lines for that cluster and that price")
     if float(axes.xaxis.label.get_fontsize()) < _LEGIBLE:
         raise Wrong("the labels are too small for the back of a room")
-    if not any(axes.get_title(side) for side in ("left", "center", "right")):
+    if not (answer.get_suptitle() or axes.get_title() or axes.get_title("left")):
         raise Wrong("the slide has no title")
     return "Save it with figure.savefig, as PDF or SVG."

@@ -22,7 +22,7 @@ def _budget(answer: object) -> str:
 
 @exercise("break-even")
 def _break_even(answer: object) -> str:
-    truth = plan().cost_usd / plan(device=YUBIHSM2).hsms
+    truth = plan(p99=150).cost_usd / plan(p99=150, device=YUBIHSM2).hsms
     hint = "The number of HSMs does not depend on their price, and is not simply in ratio to speed."
     expect_near(answer, truth, 0.02 * truth, "in dollars", hint)
     return (
@@ -41,6 +41,10 @@ def _likeliest_pins(answer: object) -> str:
     for tries in (1, 10, 104):
         hint = "A thief knows the counts too, and chooses which PINs to test."
         expect_near(
-            call(answer, dict(counts), tries), space.chance(tries), 1e-6, f"for {tries} tries", hint
+            call(answer, dict(counts), tries),
+            space.chance(tries),
+            1e-6,
+            f"for tries = {tries}",
+            hint,
         )
     return "No number of HSMs helps a user whose PIN is among the first few."

@@ -8,7 +8,7 @@ from pinfold.common.numbers import YEAR
 from pinfold.models import queues
 from pinfold.models.fleet import capacity
 from pinfold.models.fleet.simulation import simulate
-from pinfold.teaching.checking import Wrong, call, exercise, expect_near, number
+from pinfold.teaching.checking import Wrong, call, exercise, expect_near
 
 
 @exercise("size-a-fleet")
@@ -16,7 +16,7 @@ def _size_a_fleet(answer: object) -> str:
     for shares, service, p99 in ((1268, 0.42, 60), (100, 2, 5), (5000, 100, 0.1)):
         truth = ceil(queues.hsms_needed(shares, service, p99))
         where = f"for {shares:,} shares a second, {service} from each HSM and a p99 of {p99} s"
-        hint = "Find the spare rate that the limit needs, and then the load that this leaves."
+        hint = "Find the spare rate that the limit needs, then the load that this leaves. Round up."
         expect_near(call(answer, shares, service, p99), truth, 0, where, hint)
     return "That is the whole of the paper's Figure 13."
 
@@ -38,7 +38,7 @@ def _order_statistic(answer: object) -> str:
 
 @exercise("tune-the-epoch")
 def _tune_the_epoch(answer: object) -> str:
-    run = simulate(recoveries_per_year=1e8, hsms=400, slice_slots=16, epoch=number(answer))
+    run = simulate(recoveries_per_year=1e8, hsms=400, slice_slots=16, epoch=answer)
     if capacity.late_keys(run.scenario):
         raise Wrong("audits then take so much of the time that keys are late")
     if (p99 := run.summary["p99_s"]) > 180:
