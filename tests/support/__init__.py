@@ -27,6 +27,13 @@ def vectors(name):
     return json.loads((folder / name).read_text())
 
 
+def needs(present, what):
+    """Skips a test whose system package is missing. In CI, that is a failure."""
+    if not present:
+        stop = pytest.fail if os.environ.get("PINFOLD_EVERY_BACKEND") else pytest.skip
+        stop(f"{what} is missing; `make system-deps` installs it")
+
+
 def flip(data, at=-1):
     changed = bytearray(data)
     changed[at] ^= 1

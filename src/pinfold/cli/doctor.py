@@ -1,0 +1,5 @@
+"""`pinfold doctor`."""
+
+
+def doctor() -> None:
+    """List what this machine can run."""
