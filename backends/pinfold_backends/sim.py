@@ -3,7 +3,6 @@
 Moving a device's file away takes it offline, and moving it back returns it to service.
 """
 
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,11 +11,14 @@ from typing import BinaryIO
 from pinfold.common.encoding import Format, Record
 from pinfold.common.files import create_private, sync, sync_folder
 from pinfold.errors import DeviceUnavailable
-from pinfold.hardware.anchor import with_record
+from pinfold.hardware.anchor import check_record
+from pinfold.hardware.copies import checked, intact
 from pinfold.hardware.link import Link
 from pinfold.hardware.registry import Program
+from pinfold.hardware.simulated import Simulated
 
 _PAGE = 4096
+_RESIDENT = ""  # holds the counter and the keys; no record can have this name
 
 
 class _Contents(Record):
@@ -27,13 +29,14 @@ class _Contents(Record):
 _CONTENTS = Format[_Contents]("state of a simulated device", _Contents)
 
 
-class FileAnchor:
+class FileAnchor(Simulated):
     """Two pages, used in turn as flash would be: write the spare one, then blank the other.
 
     Writing in place leaves no old key behind in a renamed or deleted file.
     """
 
     def __init__(self, path: Path) -> None:
+        super().__init__()
         self._path = path
         self._parsed = b"", _Contents(0, {})  # the file as last read, and what it held
 
@@ -44,15 +47,24 @@ class FileAnchor:
         return FileAnchor(path)
 
     def read(self, name: str) -> bytes | None:
-        with self._open() as file:
-            return self._current(file).records.get(name)
+        return None if name == _RESIDENT else self._records().get(name)
 
     def write(self, name: str, value: bytes) -> None:
         with self._open() as file:
             old = self._current(file)
-            new = _Contents(old.serial + 1, with_record(old.records, name, value))
-            _overwrite(file, new.serial % 2, _page(new))
-            _overwrite(file, old.serial % 2, bytes(_PAGE))
+            check_record(old.records.keys() - {_RESIDENT}, name, value)
+            _replace(file, old, name, value)
+
+    def _load_resident(self) -> bytes | None:
+        return self._records().get(_RESIDENT)
+
+    def _save_resident(self, data: bytes) -> None:
+        with self._open() as file:
+            _replace(file, self._current(file), _RESIDENT, data)
+
+    def _records(self) -> dict[str, bytes]:
+        with self._open() as file:
+            return self._current(file).records
 
     def _current(self, file: BinaryIO) -> _Contents:
         data = file.read(2 * _PAGE)
@@ -81,13 +93,17 @@ class FileAnchor:
 
 
 def _page(contents: _Contents) -> bytes:
-    body = _CONTENTS.encode(contents)
-    return (zlib.crc32(body).to_bytes(4) + len(body).to_bytes(2) + body).ljust(_PAGE, b"\0")
+    return checked(_CONTENTS.encode(contents)).ljust(_PAGE, b"\0")
 
 
 def _parse(page: bytes) -> _Contents | None:
-    body = page[6 : 6 + int.from_bytes(page[4:6])]
-    return _CONTENTS.load(body) if body and zlib.crc32(body).to_bytes(4) == page[:4] else None
+    return _CONTENTS.load(body) if (body := intact(page)) else None
+
+
+def _replace(file: BinaryIO, old: _Contents, name: str, value: bytes) -> None:
+    new = _Contents(old.serial + 1, old.records | {name: value})
+    _overwrite(file, new.serial % 2, _page(new))
+    _overwrite(file, old.serial % 2, bytes(_PAGE))
 
 
 def _overwrite(file: BinaryIO, number: int, page: bytes) -> None:
@@ -101,6 +117,7 @@ class SimBackend:
         "simulated HSMs keep their keys on this disk, where they can be copied or rolled back, "
         "and an erased key may linger"
     )
+    shared = True
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder

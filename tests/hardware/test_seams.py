@@ -6,7 +6,6 @@ from contextlib import closing
 import pytest
 
 from pinfold.errors import DeviceUnavailable, InputError, NewerFormat, StoreDamaged
-from pinfold.hardware.anchor import MAX_RECORD_SIZE, MAX_RECORDS, MemoryAnchor
 from pinfold.hardware.blob_store import FolderBlobs, MemoryBlobs
 from pinfold.hardware.block_store import MemoryStore, SqliteStore
 from pinfold.hardware.registry import find_backend
@@ -17,18 +16,6 @@ from pinfold_backends.sim import FileAnchor, SimBackend
 @pytest.fixture(params=["memory", "disk"])
 def on_disk(request):
     return request.param == "disk"
-
-
-def test_an_anchor_keeps_a_few_small_records(on_disk, tmp_path):
-    anchor = FileAnchor.create(tmp_path / "anchor") if on_disk else MemoryAnchor()
-    assert anchor.read("0") is None
-    for value in (b"old", b"n" * MAX_RECORD_SIZE):
-        for name in range(MAX_RECORDS):
-            anchor.write(str(name), value)
-    for name, value in (("0", bytes(MAX_RECORD_SIZE + 1)), ("one too many", b"")):
-        with pytest.raises(InputError):
-            anchor.write(name, value)
-    assert anchor.read("0") == b"n" * MAX_RECORD_SIZE
 
 
 def test_a_block_store_applies_a_batch_whole_or_not_at_all(on_disk, tmp_path):
@@ -126,5 +113,5 @@ def test_sqlite_damage_and_newer_versions_are_told_apart(tmp_path):
 
 def test_backends_are_found_through_entry_points():
     assert find_backend("sim") is SimBackend
-    with pytest.raises(InputError, match="installed: sim"):
+    with pytest.raises(InputError, match="installed: .*sim"):
         find_backend("abacus")

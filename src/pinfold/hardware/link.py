@@ -5,5 +5,10 @@ from collections.abc import Callable
 Link = Callable[[bytes], bytes]
 """Raises DeviceUnavailable when there is no reply. The request may still have been carried out.
 
-A device that runs in this process is its own link.
+A device that runs in this process is its own link. A link that mostly waits sets the attribute
+`concurrent = True`: it may then be called from another thread, while other links are in use.
 """
+
+
+class DeviceFailed(UserWarning):
+    """A device does not answer, and its fleet goes on without it."""

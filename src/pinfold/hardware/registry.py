@@ -2,19 +2,28 @@
 
 from collections.abc import Callable
 from importlib.metadata import entry_points
-from pathlib import Path
 from typing import Protocol
 
 from pinfold.errors import InputError
-from pinfold.hardware.anchor import TrustAnchor
+from pinfold.hardware.anchor import FullAnchor
 from pinfold.hardware.link import Link
 
-Program = Callable[[TrustAnchor], Link]
+_GROUP = "pinfold.backends"
+
+Program = Callable[[FullAnchor], Link]
 """A device's logic in Python: given its anchor, it answers requests."""
 
 
 class Backend(Protocol):
-    """A fleet of devices. An entry point names a callable from a folder to one of these."""
+    """A fleet of devices. An entry point names a callable from a folder to one of these.
+
+    The callable's other parameters are the backend's settings. In a mixed fleet, a backend's
+    indices need not start at 0. Three more members are optional:
+
+    - `missing()`, a static method: what to install before it can run here, or None.
+    - `discard()`: frees what its devices hold outside the folder, after a failed setup.
+    - `shared = True`: several processes may have it open, if they take turns.
+    """
 
     caveat: str  # what the backend cannot promise
 
@@ -27,9 +36,25 @@ class Backend(Protocol):
     def close(self) -> None: ...
 
 
-def find_backend(name: str) -> Callable[[Path], Backend]:
-    found = entry_points(group="pinfold.backends")
+def backend_names() -> list[str]:
+    return sorted(entry_points(group=_GROUP).names)
+
+
+def find_backend(name: str) -> Callable[..., Backend]:
+    found = entry_points(group=_GROUP)
     if name not in found.names:
-        raise InputError(f"unknown backend {name!r}; installed: {', '.join(sorted(found.names))}")
-    factory: Callable[[Path], Backend] = found[name].load()
+        raise InputError(f"unknown backend {name!r:.40}; installed: {', '.join(backend_names())}")
+    try:
+        factory: Callable[..., Backend] = found[name].load()
+    except (ImportError, AttributeError) as error:
+        raise InputError(f"the backend {name} does not load: {error}") from None
     return factory
+
+
+def missing_for(name: str) -> str | None:
+    """Why the backend cannot run on this machine, as far as it can tell without a device."""
+    try:
+        hint: str | None = getattr(find_backend(name), "missing", lambda: None)()
+    except InputError as error:
+        return str(error)
+    return hint

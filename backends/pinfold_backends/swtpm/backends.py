@@ -1,0 +1,97 @@
+"""Fleets whose devices run in this process, and keep their anchors in TPMs."""
+
+import os
+from pathlib import Path
+
+from pinfold.common.files import remove_tree, sync_folder
+from pinfold.errors import InputError
+from pinfold.hardware.link import Link
+from pinfold.hardware.registry import Program
+from pinfold_backends.swtpm.anchor import TpmAnchor
+from pinfold_backends.swtpm.channels import DeviceFile, Emulator
+from pinfold_backends.swtpm.claim import release, stake
+from pinfold_backends.swtpm.commands import Tpm
+
+OWNER_PASSWORD = "PINFOLD_TPM_OWNER_PASSWORD"
+_MAX_PASSWORD = 64  # bytes, as in the largest digest
+
+
+class SwtpmBackend:
+    """One swtpm for each device, started when it is first wanted and again after it dies."""
+
+    caveat = (
+        "swtpm keeps its state in a plain file on this disk, which can be copied or rolled back; "
+        "it does not wipe an erased key, and a power cut may undo its last writes"
+    )
+
+    def __init__(self, folder: Path) -> None:
+        if hint := self.missing():
+            raise InputError(hint)
+        self._folder = folder
+        self._emulators: dict[int, Emulator] = {}
+
+    @staticmethod
+    def missing() -> str | None:
+        return Emulator.missing()
+
+    def provision(self, index: int) -> None:
+        self.emulator(index).close()
+        remove_tree(self._home(index))
+        self._home(index).mkdir(mode=0o700)
+        stake(Tpm(self.emulator(index)), self._home(index) / "claim")
+        sync_folder(self._folder)
+
+    def connect(self, index: int, program: Program) -> Link:
+        return program(TpmAnchor(Tpm(self.emulator(index)), self._home(index) / "claim"))
+
+    def emulator(self, index: int) -> Emulator:
+        return self._emulators.setdefault(index, Emulator(self._home(index)))
+
+    def close(self) -> None:
+        for emulator in self._emulators.values():
+            Tpm(emulator).shut_down()
+            emulator.close()
+
+    def _home(self, index: int) -> Path:
+        return self._folder / f"{index:04d}.swtpm"
+
+
+class TpmBackend:
+    """Every device has indices of its own in the one TPM at `path`."""
+
+    caveat = (
+        "a TPM only stores an HSM's keys: they are used in this process, cross the bus in the "
+        "clear, and are open to whoever has both the TPM and this folder"
+    )
+
+    def __init__(self, folder: Path, *, path: Path) -> None:
+        password = os.fsencode(os.environ.get(OWNER_PASSWORD, ""))
+        if len(password) > _MAX_PASSWORD:
+            raise InputError(f"{OWNER_PASSWORD} is over a TPM's limit of {_MAX_PASSWORD} bytes")
+        self._folder, self._device = folder, DeviceFile(path)
+        self._tpm = Tpm(self._device, password)
+
+    @staticmethod
+    def missing() -> str | None:
+        found = sorted(Path("/dev").glob("tpmrm*"))
+        if not found:
+            return "this machine shows no TPM 2.0; the swtpm backend emulates one"
+        if not any(os.access(path, os.R_OK | os.W_OK) for path in found):
+            return f"you may not use {found[0]}; on Debian, join the group tss"
+        return None
+
+    def provision(self, index: int) -> None:
+        stake(self._tpm, self._claim_file(index))
+
+    def connect(self, index: int, program: Program) -> Link:
+        return program(TpmAnchor(self._tpm, self._claim_file(index)))
+
+    def discard(self) -> None:
+        for path in sorted(self._folder.glob("*.tpm")):
+            release(self._tpm, path)
+
+    def close(self) -> None:
+        self._device.close()
+
+    def _claim_file(self, index: int) -> Path:
+        return self._folder / f"{index:04d}.tpm"

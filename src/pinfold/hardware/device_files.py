@@ -1,0 +1,19 @@
+"""The small files by which a backend finds its devices."""
+
+from pathlib import Path
+from typing import TypeVar
+
+from pinfold.common.encoding import Format
+from pinfold.errors import DeviceUnavailable, StoreDamaged
+
+T = TypeVar("T")
+
+
+def load_device_file(form: Format[T], path: Path) -> T:
+    """A file that is lost or damaged costs its own device, and not the fleet."""
+    try:
+        return form.load(path.read_bytes())
+    except OSError as error:
+        raise DeviceUnavailable(f"{path}: {error.strerror}") from None
+    except StoreDamaged:
+        raise DeviceUnavailable(f"{path} is damaged") from None
