@@ -1,0 +1,162 @@
+"""A link over a serial port, and a pseudo-terminal that serves any link in the same frames."""
+
+import errno
+import os
+import select
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import Any
+
+import serial
+
+from pinfold.errors import DeviceUnavailable
+from pinfold.hardware.frames import MAX_FRAME, Decoder, Frame, Responder, Status
+from pinfold.hardware.link import Link
+
+_TRIES = 3
+_COMPLAINTS: dict[int, str] = {
+    Status.LOST: "lost its reply, and may have carried out the request",
+    Status.UNSUPPORTED: "does not support this request",
+    Status.FAULT: "reports that its storage has failed",
+}
+
+
+class SerialLink:
+    """Opens its port when first used, and again after a failure.
+
+    `timeout` is the longest wait for a whole reply, in seconds. `name` is for error messages.
+    """
+
+    concurrent = True
+
+    def __init__(
+        self, port: str, *, name: str | None = None, timeout: float = 60, baud: int = 115_200
+    ) -> None:
+        self.port, self.name, self.timeout = port, name or f"the device on {port}", timeout
+        self._baud = baud
+        self._serial: Any = None
+        self._lock = threading.RLock()
+        self._number = int.from_bytes(os.urandom(4))  # unlike those of the port's last user
+
+    def __call__(self, request: bytes) -> bytes:
+        return self.exchange(Status.REQUEST, request)
+
+    def exchange(self, status: Status, payload: bytes) -> bytes:
+        with self._lock:
+            try:
+                reply = self._exchange(status, payload)
+            except OSError as error:
+                self.close()
+                raise DeviceUnavailable(f"{self.name} {_explain(error)}") from None
+        if reply.status == Status.TOO_LARGE:
+            raise DeviceUnavailable(
+                f"{self.name} takes requests of up to {int.from_bytes(reply.payload[:4]):,} "
+                f"bytes, and this one has {len(payload):,}"
+            )
+        if reply.status != Status.OK:
+            complaint = _COMPLAINTS.get(reply.status, f"sent the unknown status {reply.status}")
+            raise DeviceUnavailable(f"{self.name} {complaint}")
+        return reply.payload
+
+    def close(self) -> None:
+        with self._lock:
+            port, self._serial = self._serial, None
+            if port is not None:
+                with suppress(OSError):
+                    port.close()
+
+    def _exchange(self, status: Status, payload: bytes) -> Frame:
+        if self._serial is None:
+            self._serial = serial.Serial(
+                self.port,
+                self._baud,
+                timeout=min(self.timeout, 0.1),
+                write_timeout=self.timeout,
+                exclusive=True,
+            )
+        self._number = (self._number + 1) % 2**32
+        decoder, deadline = Decoder(), time.monotonic() + self.timeout
+        retries = [Status.RETRY] * (_TRIES - 1) if status == Status.REQUEST else []
+        for sent_as in (status, *retries):
+            self._serial.write(Frame(sent_as, self._number, payload).encode())
+            if reply := self._await_reply(decoder, deadline):
+                return reply
+        raise DeviceUnavailable(f"{self.name} sends or receives only damaged frames")
+
+    def _await_reply(self, decoder: Decoder, deadline: float) -> Frame | None:
+        """None if a frame was damaged, in either direction. Late replies are passed over."""
+        heard = 0
+        while time.monotonic() < deadline and heard <= 2 * MAX_FRAME:
+            data = self._serial.read(self._serial.in_waiting or 1)
+            heard += len(data)
+            damaged = False
+            for frame in decoder.feed(data):
+                if frame is None or frame.status == Status.DAMAGED:
+                    damaged = True
+                elif frame.number == self._number and frame.status >= Status.OK:
+                    return frame
+            if damaged:
+                return None
+        if heard:
+            raise DeviceUnavailable(f"{self.name} sends bytes that are no reply")
+        raise DeviceUnavailable(f"{self.name} has been silent for {self.timeout:g} s")
+
+
+def _explain(error: OSError) -> str:
+    if isinstance(error, serial.SerialTimeoutException):
+        return "takes no more bytes"
+    if error.errno in (errno.EBUSY, errno.EAGAIN):
+        return "is busy: another program has its port open"
+    if error.errno == errno.EACCES:
+        return "may not be opened by this user; on Debian, join the group dialout"
+    return "is unplugged, or is not a serial port"
+
+
+def open_pty() -> tuple[int, int]:
+    """The device's end and the host's end of a new pseudo-terminal that changes no byte."""
+    import termios  # not on Windows, where the rest of this module works
+    import tty
+
+    device, host = os.openpty()
+    tty.setraw(host)
+    settings = termios.tcgetattr(host)
+    settings[tty.OFLAG] = 0
+    termios.tcsetattr(host, termios.TCSANOW, settings)
+    return device, host
+
+
+def serve_on_pty(link: Link) -> AbstractContextManager[str]:
+    """Serves a link for the length of a `with` block, and gives the port's path."""
+    return serve_bytes_on_pty(Responder(link))
+
+
+@contextmanager
+def serve_bytes_on_pty(respond: Callable[[bytes], bytes]) -> Iterator[str]:
+    """Likewise, for a device that turns whatever bytes arrive into bytes to send."""
+    (device, host), (stopped, stop) = open_pty(), os.pipe()
+    os.set_blocking(device, False)
+
+    def serve() -> None:
+        unsent, poller = b"", select.poll()
+        poller.register(stopped, select.POLLIN)
+        while True:
+            poller.register(device, select.POLLIN | (select.POLLOUT if unsent else 0))
+            ready = dict(poller.poll())
+            if stopped in ready:
+                return
+            with suppress(BlockingIOError):
+                if ready[device] & select.POLLIN:
+                    unsent += respond(os.read(device, 2**16))
+                unsent = unsent[os.write(device, unsent) :]
+
+    thread = threading.Thread(target=serve, daemon=True)
+    thread.start()
+    try:
+        yield os.ttyname(host)
+    finally:
+        os.write(stop, b"\0")
+        thread.join()
+        for descriptor in (device, host, stopped, stop):
+            os.close(descriptor)
