@@ -113,5 +113,5 @@ def test_sqlite_damage_and_newer_versions_are_told_apart(tmp_path):
 
 def test_backends_are_found_through_entry_points():
     assert find_backend("sim") is SimBackend
-    with pytest.raises(InputError, match="installed: .*sim"):
+    with pytest.raises(InputError, match=r"installed: .*sim"):
         find_backend("abacus")

@@ -1,7 +1,7 @@
 """A deployment in a folder: the client, the provider and the HSMs, wired together."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 
@@ -11,7 +11,8 @@ from pinfold.common.numbers import check_whole, counted
 from pinfold.engines import new_engine
 from pinfold.errors import InputError, Refused, ServiceUnavailable
 from pinfold.hardware.block_store import SqliteStore
-from pinfold.hardware.registry import Backend, find_backend
+from pinfold.hardware.layout import Kind, Layout
+from pinfold.hardware.mixed import MixedBackend, unshared
 from pinfold.hardware.vault import FolderVault
 from pinfold.safetypin import ceremony
 from pinfold.safetypin.backups import Backups, StrPath, is_inside
@@ -41,7 +42,7 @@ class Deployment(Backups):
         self, path: StrPath, *, client_dir: StrPath | None = None, engine: str = "fast"
     ) -> None:
         self._folder = Folder(Path(path).absolute())
-        self._backend, self._at_setup = self._folder.load()
+        _, self._at_setup = self._folder.load()
         super().__init__(Path(client_dir or self._folder.client), engine)
         if is_inside(self._client_dir, self._folder.provider):
             raise InputError("the client's folder must lie outside the provider's storage")
@@ -55,28 +56,40 @@ class Deployment(Backups):
         backend: str = "sim",
         engine: str = "fast",
     ) -> "Deployment":
-        """Sets up a fleet in a new or empty folder. `parameters` may be a preset's name."""
+        """Sets up a fleet in a new or empty folder. `parameters` may be a preset's name.
+
+        `backend` is a name, or a mixture such as "sim:20,swtpm:4". Its counts size a named preset.
+        """
+        layout = Layout.parse(backend)
         if not isinstance(parameters, Parameters):
-            parameters = Parameters.preset(str(parameters))
-        folder, open_backend, host = Folder(Path(path)), find_backend(backend), new_engine(engine)
+            parameters = Parameters.preset(str(parameters), hsms=layout.size)
+        folder, layout, host = (
+            Folder(Path(path)),
+            layout.fitted(parameters.hsms),
+            new_engine(engine),
+        )
         folder.check_vacant()
         if weakness := parameters.weakness():
             warnings.warn(weakness, WeakParameters, stacklevel=2)
         folder.root.mkdir(parents=True, exist_ok=True)
         with exclusive(folder.lock):
-            folder.begin()
-            with (
-                closing(open_backend(folder.hsms)) as devices,
-                closing(SqliteStore(folder.database, create=True)) as store,
-            ):
-                for index in range(parameters.hsms):
-                    devices.provision(index)
-                links = connector(devices, engine)
-                roster, authority = ceremony.set_up(
-                    host, parameters, links, store, randomness.system
-                )
+            folder.begin(layout)
+            try:
+                with (
+                    closing(MixedBackend(folder.hsms, layout)) as devices,
+                    closing(SqliteStore(folder.database, create=True)) as store,
+                ):
+                    for index in range(parameters.hsms):
+                        devices.provision(index)
+                    links = connector(devices, engine)
+                    roster, authority = ceremony.set_up(
+                        host, parameters, links, store, randomness.system
+                    )
+            except BaseException:
+                folder.abandon()
+                raise
             save_secret(folder.authority, "authority", authority)
-            folder.complete(backend, roster)
+            folder.complete(layout, roster)
         return cls(path, engine=engine)
 
     @property
@@ -101,10 +114,26 @@ class Deployment(Backups):
             desk.provider.collect()
             return self._status(desk)
 
-    def join(self, count: int = 1, *, authority: StrPath | None = None) -> Status:
-        """Adds HSMs. `authority` is the folder with the key from setup, if that has been moved."""
+    def join(
+        self,
+        count: int | None = None,
+        *,
+        backend: str | None = None,
+        authority: StrPath | None = None,
+    ) -> Status:
+        """Adds one HSM, or as many as `count` or `backend` says, by default on the last's backend.
+
+        `authority` is the folder with the key from setup, if that has been moved.
+        """
+        layout = None if backend is None else Layout.parse(backend)
+        if count is None:
+            count = (layout.size if layout else None) or 1
         check_whole("the HSMs that join at once", count, 1, MAX_CHANGE)
-        return self._change_roster(authority, join=count)
+        if layout is None:
+            return self._change_roster(authority, join=[None] * count)
+        self._folder.check_unserved("the server would not know a new backend; stop it first")
+        kinds = list(map(layout.fitted(count).kind_of, range(count)))
+        return self._change_roster(authority, join=kinds)
 
     def leave(
         self, hsms: Iterable[int], *, authority: StrPath | None = None, force: bool = False
@@ -147,37 +176,44 @@ class Deployment(Backups):
         certificate, key = (
             None if path is None else Path(path) for path in (tls_certificate, tls_key)
         )
-        opened = self._folder.running(self._backend, self._at_setup, self._engine)
+        opened = self._folder.running(self._folder.layout(), self._at_setup, self._engine)
         return serving(self._folder, opened, settings, (host, port), (certificate, key))
 
     def _change_roster(
         self,
         authority: StrPath | None,
         *,
-        join: int = 0,
+        join: Sequence[Kind | None] = (),
         leave: Iterable[int] = (),
         force: bool = False,
     ) -> Status:
         secret = load_secret(Path(authority or self._folder.authority), "authority")
-        seats = tuple(leave)
+        seats, kinds = tuple(leave), iter(join)
+
+        def provision(seat: int) -> None:
+            devices.append(seat, next(kinds))
+            self._folder.save_layout(devices.layout)
+
         with self._running() as (devices, desk):
             if seats and not force and (users := desk.provider.put_at_risk(seats)):
                 raise Refused(
                     f"without these HSMs, {counted(len(users), 'backup')} would be at risk, such "
                     f"as that of {users[0]!r}; take out fewer at a time, or use --force"
                 )
-            ceremony.change_roster(desk.provider, secret, devices.provision, join=join, leave=seats)
+            ceremony.change_roster(desk.provider, secret, provision, join=len(join), leave=seats)
             with warnings.catch_warnings(action="ignore", category=RosterChurn):
-                return self._status(desk)
+                return self._status(Desk(desk.provider, devices.layout.summary, devices.caveat))
 
     @contextmanager
-    def _running(self) -> Iterator[tuple[Backend, Desk]]:
+    def _running(self) -> Iterator[tuple[MixedBackend, Desk]]:
         folder = self._folder
-        with (
-            exclusive(folder.lock),
-            folder.running(self._backend, self._at_setup, self._engine) as parts,
-        ):
-            yield parts
+        with exclusive(folder.lock):
+            if held := unshared(layout := folder.layout()):
+                folder.check_unserved(
+                    f"the server holds its {held[0]} HSMs; use its URL or stop it"
+                )
+            with folder.running(layout, self._at_setup, self._engine) as parts:
+                yield parts
 
     @contextmanager
     def _session(self, user: str | None, *, may_register: bool = False) -> Iterator[Client]:

@@ -2,8 +2,9 @@
 
 import hashlib
 import shutil
+import warnings
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -12,13 +13,16 @@ import msgspec
 from pinfold.common import randomness
 from pinfold.common.encoding import check_version
 from pinfold.common.files import sync_folder, write_durably
+from pinfold.common.locking import sole
 from pinfold.engines import new_engine
-from pinfold.errors import InputError, StoreDamaged
+from pinfold.errors import InputError, PinfoldError, StoreDamaged
 from pinfold.hardware.anchor import TrustAnchor
 from pinfold.hardware.blob_store import FolderBlobs
 from pinfold.hardware.block_store import SqliteStore
-from pinfold.hardware.link import Link
-from pinfold.hardware.registry import Backend, find_backend
+from pinfold.hardware.layout import Layout
+from pinfold.hardware.link import DeviceFailed, Link
+from pinfold.hardware.mixed import MixedBackend, discard
+from pinfold.hardware.registry import Backend
 from pinfold.safetypin.hsm import Hsm
 from pinfold.safetypin.hsm.state import Device
 from pinfold.safetypin.provider import Provider
@@ -63,9 +67,10 @@ class Folder:
             if any(path != self.lock or path.stat().st_size for path in self.root.iterdir()):
                 raise InputError(f"{self.root} is not empty")
 
-    def begin(self) -> None:
-        """Makes the empty layout, over whatever an interrupted setup left."""
+    def begin(self, layout: Layout) -> None:
+        """Makes the empty folders, over whatever an interrupted setup left."""
         self.check_vacant()
+        self.abandon()
         self._unfinished.touch()
         sync_folder(self.root)
         for folder in (self.hsms, self.provider, self.authority):
@@ -73,52 +78,85 @@ class Folder:
                 shutil.rmtree(folder)
         for folder in (self.hsms, self.provider, self.backups):
             folder.mkdir(mode=0o700)
+        _write(self._unfinished, _Manifest(FORMAT, "safetypin", str(layout), ""))
 
-    def complete(self, backend: str, roster: Roster) -> None:
+    def abandon(self) -> None:
+        """Frees what an unfinished setup took in a TPM or on a token, if that still answers."""
+        with suppress(PinfoldError, FileNotFoundError):
+            discard(self.hsms, Layout.parse(self._read(self._unfinished).backend))
+
+    def complete(self, layout: Layout, roster: Roster) -> None:
         """The manifest is written last: a folder that has one is whole."""
         data = ROSTER.encode(roster)
         write_durably(self._roster, [data])
         sync_folder(self.provider)
-        manifest = _Manifest(FORMAT, "safetypin", backend, hashlib.sha256(data).hexdigest())
-        write_durably(self._manifest, [msgspec.json.format(msgspec.json.encode(manifest)), b"\n"])
+        digest = hashlib.sha256(data).hexdigest()
+        _write(self._manifest, _Manifest(FORMAT, "safetypin", str(layout), digest))
         self._unfinished.unlink()
         sync_folder(self.root)
         sync_folder(self.root.parent)
 
     @contextmanager
     def running(
-        self, backend: str, at_setup: Roster, engine: str
-    ) -> Iterator[tuple[Backend, Desk]]:
+        self, layout: Layout, at_setup: Roster, engine: str
+    ) -> Iterator[tuple[MixedBackend, Desk]]:
         """The HSMs and the provider. Hold the lock while using them."""
         with (
-            closing(find_backend(backend)(self.hsms)) as devices,
+            closing(MixedBackend(self.hsms, layout)) as devices,
             closing(SqliteStore(self.database)) as store,
         ):
             links, blobs = connector(devices, engine), FolderBlobs(self.backups)
             provider = Provider(
                 new_engine(engine), at_setup, links, store, blobs, randomness.system
             )
-            yield devices, Desk(provider, backend, devices.caveat)
+            provider.fleet.on_failure = _warn_of_failure
+            yield devices, Desk(provider, layout.summary, devices.caveat)
 
-    def load(self) -> tuple[str, Roster]:
-        """The backend's name, and the roster."""
+    def check_unserved(self, reason: str) -> None:
+        with sole(self.serving, f"{self.root} is being served, and {reason}"):
+            pass
+
+    def load(self) -> tuple[Layout, Roster]:
+        manifest = self._current()
+        data = self._roster.read_bytes() if self._roster.is_file() else b""
+        if hashlib.sha256(data).hexdigest() != manifest.roster_sha256:
+            raise StoreDamaged(f"the store is damaged: {self._roster} is missing or altered")
+        return Layout.parse(manifest.backend), ROSTER.load(data)
+
+    def layout(self) -> Layout:
+        """Which backend each HSM is on. It changes as HSMs join."""
+        return Layout.parse(self._current().backend)
+
+    def save_layout(self, layout: Layout) -> None:
+        if (manifest := self._current()).backend != str(layout):
+            _write(self._manifest, msgspec.structs.replace(manifest, backend=str(layout)))
+
+    def _current(self) -> _Manifest:
         if not self._manifest.is_file():
             if self._unfinished.exists():
                 raise InputError(f"the setup of {self.root} has not finished; run init again")
             raise InputError(f"{self.root} is not a SafetyPin deployment; make one with init")
+        return self._read(self._manifest)
+
+    def _read(self, path: Path) -> _Manifest:
         try:
-            text = self._manifest.read_text("utf-8-sig")
+            text = path.read_text("utf-8-sig")
             found = msgspec.json.decode(text, type=_Version).format
             check_version(f"deployment in {self.root}", found=found, known=FORMAT)
             manifest = msgspec.json.decode(text, type=_Manifest)
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-            raise StoreDamaged(f"the store is damaged: {self._manifest}: {error}") from None
+            raise StoreDamaged(f"the store is damaged: {path}: {error}") from None
         if manifest.system != "safetypin":
             raise InputError(f"{self.root} is not a SafetyPin deployment")
-        data = self._roster.read_bytes() if self._roster.is_file() else b""
-        if hashlib.sha256(data).hexdigest() != manifest.roster_sha256:
-            raise StoreDamaged(f"the store is damaged: {self._roster} is missing or altered")
-        return manifest.backend, ROSTER.load(data)
+        return manifest
+
+
+def _write(path: Path, manifest: _Manifest) -> None:
+    write_durably(path, [msgspec.json.format(msgspec.json.encode(manifest)), b"\n"])
+
+
+def _warn_of_failure(hsm: int, cause: str) -> None:
+    warnings.warn(f"going on without HSM {hsm}: {cause}", DeviceFailed, stacklevel=2)
 
 
 def connector(devices: Backend, engine: str) -> Callable[[int], Link]:

@@ -25,6 +25,11 @@ Authority = Annotated[
 ]
 
 
+def _backend_option(more: str) -> object:
+    text = "The kind of HSM, or a mixture such as sim:20,swtpm:4."
+    return typer.Option(metavar="NAME[:COUNT][:SETTING=VALUE],...", help=f"{text} {more}")
+
+
 def init(
     directory: Directory,
     preset: Annotated[
@@ -50,17 +55,18 @@ def init(
         bool,
         typer.Option("--opaque-ids", help="Hide from the log's readers whose attempts it holds."),
     ] = False,
-    backend: Annotated[str, typer.Option(metavar="NAME", help="The kind of HSM.")] = "sim",
+    backend: Annotated[str, _backend_option("`pinfold doctor` lists them.")] = "sim",
     json: JsonFlag = False,
 ) -> None:
     """Set up a fleet in a new or empty folder."""
+    from pinfold.hardware.layout import Layout
     from pinfold.safetypin import Deployment, Parameters
 
     if guess_policy not in (None, "total", "period"):
         raise InputError(f"unknown guess policy {guess_policy!r:.40}; it is total or period")
     parameters = Parameters.preset(
         preset,
-        hsms=hsms,
+        hsms=Layout.parse(backend).size if hsms is None else hsms,
         cluster=cluster,
         threshold=threshold,
         guesses=guesses,
@@ -114,13 +120,14 @@ def collect(directory: Directory, json: JsonFlag = False) -> None:
 
 def join(
     directory: Directory,
-    count: Annotated[int, number("COUNT", "HSMs to add.")] = 1,
+    count: Annotated[int | None, number("COUNT", "HSMs to add. Default: 1.")] = None,
+    backend: Annotated[str | None, _backend_option("Default: that of the last HSM.")] = None,
     authority: Authority = None,
     json: JsonFlag = False,
 ) -> None:
     """Add new HSMs to the fleet, through the log."""
     with working("Making keys"):
-        state = options.deployment(directory).join(count, authority=authority)
+        state = options.deployment(directory).join(count, backend=backend, authority=authority)
     _report(
         state, f"The fleet has {counted(state.hsms, 'HSM')}; the log needs {state.quorum:,}.", json
     )

@@ -1,7 +1,8 @@
 """The provider's links to its HSMs, any of which may be down or talk nonsense."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import TypeVar
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple, TypeVar
 
 from pinfold.common.encoding import Malformed
 from pinfold.errors import DeviceUnavailable, Refused
@@ -9,13 +10,21 @@ from pinfold.hardware.link import Link
 from pinfold.safetypin import hsm_messages as m
 
 NO_ANSWER = m.Refusal(m.Reason.NO_ANSWER)
+_MAX_THREADS = 128
 
 _Reply = TypeVar("_Reply", bound=m.Reply)
+
+
+class _Failure(NamedTuple):
+    cause: str
 
 
 class Fleet:
     def __init__(self, link_to: Callable[[int], Link]) -> None:
         self._link_to = link_to
+        self._reported: set[int] = set()
+        # Told the cause, the first time that the fleet goes on without an HSM.
+        self.on_failure: Callable[[int, str], None] = lambda hsm, cause: None
 
     def ask(self, hsm: int, request: m.Request, expected: type[_Reply]) -> _Reply | m.Refusal:
         return self.ask_each({hsm: request}, expected)[hsm]
@@ -23,13 +32,17 @@ class Fleet:
     def ask_each(
         self, requests: Mapping[int, m.Request], expected: type[_Reply]
     ) -> dict[int, _Reply | m.Refusal]:
-        """One request for each of several HSMs."""
-        distinct = {id(request): request for request in requests.values()}
-        encoded = {key: m.REQUEST.encode(request) for key, request in distinct.items()}
-        return {
-            hsm: self._exchange(hsm, encoded[id(request)], expected)
-            for hsm, request in requests.items()
-        }
+        """One request for each of several HSMs. The replies are in the order of the requests."""
+        outcomes, replies = self._exchange_all(requests), dict[int, _Reply | m.Refusal]()
+        for hsm in requests:
+            reply = _parse(outcomes.pop(hsm), expected)
+            if isinstance(reply, _Failure):
+                if hsm not in self._reported:
+                    self._reported.add(hsm)
+                    self.on_failure(hsm, reply.cause)
+                reply = NO_ANSWER
+            replies[hsm] = reply
+        return replies
 
     def granted(
         self, requests: Mapping[int, m.Request], expected: type[_Reply]
@@ -44,15 +57,52 @@ class Fleet:
 
     def insist(self, hsm: int, request: m.Request, expected: type[_Reply]) -> _Reply:
         """For a step that cannot go on without this HSM."""
-        reply = self.ask(hsm, request, expected)
+        reply = _parse(self._exchange_all({hsm: request})[hsm], expected)
+        failed = f"HSM {hsm} failed at {type(request).__name__}"
+        if isinstance(reply, _Failure):
+            raise DeviceUnavailable(f"{failed}: {NO_ANSWER.reason.words} ({reply.cause})")
         if isinstance(reply, m.Refusal):
             failure = DeviceUnavailable if reply == NO_ANSWER else Refused
-            raise failure(f"HSM {hsm} failed at {type(request).__name__}: {reply.reason.words}")
+            raise failure(f"{failed}: {reply.reason.words}")
         return reply
 
-    def _exchange(self, hsm: int, request: bytes, expected: type[_Reply]) -> _Reply | m.Refusal:
+    def _exchange_all(self, requests: Mapping[int, m.Request]) -> dict[int, bytes | _Failure]:
+        """Concurrent links each get a thread. The others take turns in this one, meanwhile."""
+        distinct = {id(request): request for request in requests.values()}
+        encoded = {key: m.REQUEST.encode(request) for key, request in distinct.items()}
+        outcomes: dict[int, bytes | _Failure] = {}
+        jobs: dict[int, tuple[Link, bytes]] = {}
+        for hsm, request in requests.items():
+            try:
+                jobs[hsm] = self._link_to(hsm), encoded[id(request)]
+            except DeviceUnavailable as error:
+                outcomes[hsm] = _Failure(str(error))
+        apart = [hsm for hsm, (link, _) in jobs.items() if getattr(link, "concurrent", False)]
+        if len(jobs) == 1 or not apart:
+            return outcomes | {hsm: _exchange(*job) for hsm, job in jobs.items()}
+        pool = ThreadPoolExecutor(_MAX_THREADS, "pinfold-link")
         try:
-            reply = m.REPLY.decode(self._link_to(hsm)(request))
-        except (DeviceUnavailable, Malformed):
-            return NO_ANSWER
-        return reply if isinstance(reply, (expected, m.Refusal)) else NO_ANSWER
+            waiting = {hsm: pool.submit(_exchange, *jobs.pop(hsm)) for hsm in apart}
+            outcomes |= {hsm: _exchange(*job) for hsm, job in jobs.items()}
+            return outcomes | {hsm: future.result() for hsm, future in waiting.items()}
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def _exchange(link: Link, request: bytes) -> bytes | _Failure:
+    try:
+        return link(request)
+    except (DeviceUnavailable, Malformed) as error:
+        return _Failure(str(error))
+
+
+def _parse(outcome: bytes | _Failure, expected: type[_Reply]) -> _Reply | m.Refusal | _Failure:
+    if isinstance(outcome, _Failure):
+        return outcome
+    try:
+        reply = m.REPLY.decode(outcome)
+    except Malformed as error:
+        return _Failure(str(error))
+    if isinstance(reply, (expected, m.Refusal)):
+        return reply
+    return _Failure(f"it answered with {type(reply).__name__}, not {expected.__name__}")

@@ -1,0 +1,77 @@
+"""Several backends as one. A device keeps its number in the fleet, whichever it is on."""
+
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+from typing import Any
+
+from pinfold.errors import DeviceUnavailable, InputError, PinfoldError
+from pinfold.hardware.layout import Kind, Layout
+from pinfold.hardware.link import Link
+from pinfold.hardware.registry import Backend, Program, find_backend
+
+
+class MixedBackend:
+    """A backend that does not open costs only its own devices, if there is another."""
+
+    def __init__(self, folder: Path, layout: Layout) -> None:
+        self._folder, self.layout = folder, layout
+        self._backends: dict[Kind, Backend] = {}
+        self._failures: dict[Kind, str] = {}
+        self.caveat = ""
+        self._resources = ExitStack()
+        with self._resources:  # closes those that did open, if this raises
+            for kind in layout.kinds:
+                try:
+                    self._open(kind)
+                except (InputError, DeviceUnavailable) as error:
+                    if len(self._failures) + 1 == len(layout.kinds):
+                        raise
+                    self._failures[kind] = str(error)
+            self._resources = self._resources.pop_all()
+
+    def provision(self, index: int) -> None:
+        self._open(self.layout.kind_of(index)).provision(index)
+
+    def append(self, index: int, kind: Kind | None = None) -> None:
+        """Provisions a new last device, by default of the same kind as the one before."""
+        self.layout = self.layout.ending_with(index, kind or self.layout.kind_of(index - 1))
+        self.provision(index)
+
+    def connect(self, index: int, program: Program) -> Link:
+        kind = self.layout.kind_of(index)
+        if kind not in self._backends:
+            raise DeviceUnavailable(self._failures[kind])
+        return self._backends[kind].connect(index, program)
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def _open(self, kind: Kind) -> Backend:
+        if kind not in self._backends:
+            if (folder := _home(self._folder, self.layout, kind)) != self._folder:
+                folder.mkdir(mode=0o700, exist_ok=True)
+            self._backends[kind] = self._resources.enter_context(closing(kind.opener()(folder)))
+            self.caveat = "; ".join(dict.fromkeys(each.caveat for each in self._backends.values()))
+        return self._backends[kind]
+
+
+def discard(folder: Path, layout: Layout) -> None:
+    """Frees what the devices hold outside the folder, on each backend that still answers."""
+    for kind in layout.kinds:
+        with suppress(PinfoldError):
+            if hasattr(find_backend(kind.name), "discard"):
+                backend: Any = kind.opener()(_home(folder, layout, kind))
+                with closing(backend):
+                    backend.discard()
+
+
+def unshared(layout: Layout) -> list[str]:
+    """The backends whose devices only one process at a time can have open."""
+    names = dict.fromkeys(kind.name for kind in layout.kinds)
+    return [name for name in names if not getattr(find_backend(name), "shared", False)]
+
+
+def _home(folder: Path, layout: Layout, kind: Kind) -> Path:
+    """The first backend has the folder itself, so that nothing moves when a second is added."""
+    position = layout.kinds.index(kind)
+    return folder / f"{position}-{kind.name}" if position else folder

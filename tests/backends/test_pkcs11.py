@@ -1,0 +1,149 @@
+"""What is particular to PKCS#11 tokens. The anchor's contract is in tests/hardware."""
+
+import os
+import shutil
+from contextlib import closing, contextmanager
+
+import pytest
+
+from pinfold.errors import DeviceUnavailable, InputError
+from pinfold.hardware.features import Key
+from pinfold.safetypin import Deployment
+from pinfold_backends.pkcs11 import Pkcs11Backend, softhsm
+from pinfold_backends.pkcs11.backend import PIN
+from support import tiny
+from support.devices import anchor_of, needs_backend
+
+pkcs11 = pytest.importorskip("pkcs11")
+pytestmark = pytest.mark.filterwarnings("ignore::pinfold.safetypin.WeakParameters")
+
+
+@pytest.fixture(autouse=True)
+def _softhsm():
+    needs_backend("pkcs11")
+
+
+def _token():
+    from pinfold_backends.pkcs11.token import Token
+
+    return closing(Token(softhsm.find_module(), "office"))
+
+
+def _make_token(folder, monkeypatch):
+    home = softhsm.Home(folder)
+    home.begin()
+    monkeypatch.setenv("SOFTHSM2_CONF", str(home.configuration))
+    monkeypatch.setenv(PIN, "s3cret")
+    with _token() as token:
+        token.initialise("s3cret")
+
+
+@pytest.fixture
+def office(tmp_path, monkeypatch):
+    """A token that is the user's own. Gives a way to log in to it."""
+    _make_token(tmp_path / "office", monkeypatch)
+
+    @contextmanager
+    def logged_in():
+        with _token() as token:
+            token.open("s3cret")
+            with token.session() as session:
+                yield session
+
+    return logged_in
+
+
+def test_it_leaves_the_objects_of_others_alone(office, tmp_path):
+    with office() as session:
+        for label in ("payroll", "pinfold", "pinfold/record"):
+            session.generate_key(pkcs11.KeyType.AES, 128, label=label, store=True)
+    for name in ("theirs", "ours"):
+        (tmp_path / name).mkdir()
+        with closing(Pkcs11Backend(tmp_path / name, token="office")) as backend:
+            for _ in range(2):
+                backend.provision(0)
+                anchor_of(backend).write("root", name.encode())
+            if name == "ours":
+                anchor_of(backend).sign(b"")
+                backend.discard()
+    with office() as session:
+        assert len(list(session.get_objects())) == 3 + 1
+    with closing(Pkcs11Backend(tmp_path / "theirs", token="office")) as backend:
+        assert anchor_of(backend).read("root") == b"theirs"
+
+
+def test_records_need_the_pin_and_private_keys_never_leave(office, tmp_path):
+    with closing(Pkcs11Backend(tmp_path, token="office")) as backend:
+        backend.provision(0)
+        for value in (b"old", b"new"):
+            anchor_of(backend).write("root", value)
+        anchor_of(backend).public_key(Key.AGREEMENT)
+    with office() as session:
+        found = {each[pkcs11.Attribute.CLASS]: each for each in session.get_objects()}
+        assert len(list(session.get_objects())) == 3
+        assert found[pkcs11.ObjectClass.DATA][pkcs11.Attribute.PRIVATE]
+        assert found[pkcs11.ObjectClass.PRIVATE_KEY][pkcs11.Attribute.NEVER_EXTRACTABLE]
+
+
+def test_a_deployment_remembers_its_token_but_not_the_pin(office, tmp_path, monkeypatch):
+    backend = f"sim,pkcs11:2:module={softhsm.find_module()}:token=office"
+    Deployment.create(tmp_path / "fleet", tiny(), backend=backend)
+    assert Deployment(tmp_path / "fleet").status().online == 24
+    files = (path for path in (tmp_path / "fleet").rglob("*") if path.is_file())
+    assert not any(b"s3cret" in path.read_bytes() for path in files)
+    monkeypatch.delenv(PIN)
+    with pytest.warns(UserWarning, match=f"without HSM 2[23]: set {PIN}"):
+        assert Deployment(tmp_path / "fleet").status().online == 22
+
+
+def test_a_wrong_pin_is_tried_once_and_not_shown(office, tmp_path, monkeypatch):
+    monkeypatch.setenv(PIN, "gue55ed")
+    with closing(Pkcs11Backend(tmp_path, token="office")) as backend:
+        for _ in range(2):
+            with pytest.raises(InputError, match="refuses the PIN") as caught:
+                backend.provision(0)
+            assert "gue55ed" not in str(caught.value)
+            monkeypatch.setenv(PIN, "s3cret")  # a second try would succeed
+
+
+def test_another_token_of_the_same_label_is_not_a_blank_device(office, tmp_path, monkeypatch):
+    with closing(Pkcs11Backend(tmp_path, token="office")) as backend:
+        backend.provision(0)
+    _make_token(tmp_path / "elsewhere", monkeypatch)
+    for label, cause in (("office", "another token"), ("attic", "no such token")):
+        with (
+            closing(Pkcs11Backend(tmp_path, token=label)) as backend,
+            pytest.raises(DeviceUnavailable, match=cause),
+        ):
+            anchor_of(backend).read("root")
+
+
+def test_its_own_token_moves_with_the_folder_and_leaves_the_environment_alone(tmp_path):
+    (tmp_path / "here").mkdir()
+    before = dict(os.environ)
+    with closing(Pkcs11Backend(tmp_path / "here")) as backend:
+        backend.provision(0)
+        anchor_of(backend).write("root", b"key")
+        with (
+            closing(Pkcs11Backend(tmp_path)) as second,
+            pytest.raises(InputError, match="one process cannot use both"),
+        ):
+            second.provision(0)
+    shutil.move(tmp_path / "here", tmp_path / "over there")
+    with closing(Pkcs11Backend(tmp_path / "over there")) as backend:
+        assert anchor_of(backend).read("root") == b"key"
+    assert dict(os.environ) == before
+
+
+def test_bad_settings_are_named(tmp_path, monkeypatch):
+    monkeypatch.setenv(PIN, "1234")
+    (text := tmp_path / "text.so").write_text("not a library")
+    for folder, settings, cause in (
+        (tmp_path, {"module": tmp_path / "absent.so"}, "absent.so is not a file"),
+        (tmp_path, {"module": text}, "needs the setting token"),
+        (tmp_path / "a#b", {}, "SoftHSM cannot use a folder"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            Pkcs11Backend(folder, **settings)
+    with pytest.raises(DeviceUnavailable, match=r"loading .*text\.so"):
+        Pkcs11Backend(tmp_path, module=text, token="any").provision(0)
