@@ -1,0 +1,141 @@
+"""The `solokey` backend, on emulated keys behind ptys."""
+
+from contextlib import ExitStack, closing
+
+import pytest
+import serial
+
+from pinfold.common import randomness
+from pinfold.engines import new_engine
+from pinfold.errors import DeviceUnavailable, InputError
+from pinfold.hardware.anchor import MemoryAnchor
+from pinfold.hardware.discovery import Attached
+from pinfold.hardware.serial_link import serve_bytes_on_pty, serve_on_pty
+from pinfold.safetypin import Deployment
+from pinfold.safetypin import hsm_messages as m
+from pinfold.safetypin.hsm import Hsm
+from pinfold.safetypin.hsm.state import Device
+from pinfold.safetypin.published.serial_twin import SerialTwin, on_pty
+from pinfold.safetypin.published.twin import Twin
+from pinfold_backends import solokey
+from pinfold_backends.solokey import PORTS_VARIABLE, SoloKeyBackend
+from support import tiny
+
+pytestmark = pytest.mark.filterwarnings("ignore::pinfold.safetypin.errors.WeakParameters")
+
+GET_REPORT = m.REQUEST.encode(m.GetReport())
+
+
+class Hub:
+    """Keys whose flash outlasts being unplugged."""
+
+    def __init__(self, monkeypatch):
+        self.anchors = [MemoryAnchor() for _ in range(7)]
+        self.ports, self.asked = [], []
+        self._monkeypatch, self._plugged = monkeypatch, ExitStack()
+
+    def plug(self, keys, *others):
+        """Unplugs everything first, so that the ports are dealt out anew."""
+        self.close()
+        served = [*others, *(serve_on_pty(self._boot(key)) for key in keys)]
+        self.ports = [self._plugged.enter_context(each) for each in served]
+        self._monkeypatch.setenv(PORTS_VARIABLE, " ".join(self.ports))
+
+    def close(self):
+        self._plugged.close()
+
+    def flash(self):
+        return [dict(anchor.records) for anchor in self.anchors]
+
+    def _boot(self, key):
+        hsm = Hsm(Device(self.anchors[key], new_engine(), randomness.system))
+        return lambda request: self.asked.append(key) or hsm(request)
+
+
+@pytest.fixture
+def hub(monkeypatch):
+    with closing(Hub(monkeypatch)) as hub:
+        hub.plug(range(6))
+        yield hub
+
+
+def create(path, **changes):
+    parameters = tiny(hsms=6, cluster=4, quorum=5, **changes)
+    return Deployment.create(path, parameters, backend="solokey")
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_a_backup_outlasts_a_rotation_swapped_ports_and_a_lost_key(hub, tmp_path, lazy):
+    fleet = create(tmp_path / "fleet", lazy=lazy)
+    (tmp_path / "file").write_bytes(b"contents")
+    fleet.backup(tmp_path / "file", user="alice", pin="0123")
+    fleet.rotate()
+    hub.plug([6, 4, 0, 5, 1, 3])  # a blank one in place of key 2
+    with pytest.warns(UserWarning, match=r"HSM 2: the key \w+ is not found: .* is blank"):
+        fleet.recover(user="alice", pin="0123", out=tmp_path / "out")
+    assert (tmp_path / "out").read_bytes() == b"contents"
+    assert not hub.anchors[6].records
+
+
+def test_a_key_that_moves_while_the_backend_is_open_is_followed(hub, tmp_path):
+    create(tmp_path / "fleet")
+    before = hub.flash()
+    with closing(SoloKeyBackend(tmp_path / "fleet" / "hsms")) as backend:
+        link = backend.connect(0, None)
+        link(GET_REPORT)
+        hub.plug(reversed(range(6)))
+        for index in range(6):
+            with pytest.raises(DeviceUnavailable, match="unplugged"):
+                backend.connect(index, None)(GET_REPORT)
+        link(GET_REPORT)
+    assert hub.asked[-1] == 0
+    assert hub.flash() == before
+
+
+def test_a_key_in_use_is_left_as_it_is_and_a_blank_one_joins(hub, tmp_path):
+    fleet = create(tmp_path / "fleet")
+    before = hub.flash()
+    with pytest.raises(DeviceUnavailable, match=r"in use by another deployment.*3 more ports"):
+        create(tmp_path / "second")
+    with pytest.raises(DeviceUnavailable, match="no blank key for HSM 6: no other key"):
+        fleet.join()
+    assert hub.flash() == before
+    hub.plug(reversed(range(7)))
+    fleet.join()
+    assert hub.anchors[6].records
+
+
+@pytest.mark.parametrize(
+    ("device", "cause"),
+    [
+        (lambda: on_pty(SerialTwin(Twin())), "runs the published firmware, which is insecure"),
+        (lambda: serve_bytes_on_pty(lambda _: b""), "silent"),
+        (lambda: serve_bytes_on_pty(lambda _: b"login: "), "no reply"),
+        (lambda: serve_on_pty(lambda _: b"\1\xc1"), "does not answer as Pinfold's firmware"),
+        (lambda: serve_on_pty(lambda _: m.REPLY.encode(m.Refusal(m.Reason.RETIRED))), "has left"),
+        (lambda: serve_on_pty(lambda _: m.REPLY.encode(m.Report(m.Head(), 0))), "never fully"),
+    ],
+)
+def test_a_key_of_no_use_is_refused_with_the_reason(hub, tmp_path, device, cause):
+    hub.plug([], device())
+    with (
+        closing(SoloKeyBackend(tmp_path, timeout=1)) as backend,
+        pytest.raises(DeviceUnavailable, match=f"{hub.ports[0]} .*{cause}"),
+    ):
+        backend.provision(0)
+
+
+def test_keys_are_found_by_usb_id_and_a_busy_one_is_passed_over(hub, tmp_path, monkeypatch):
+    monkeypatch.delenv(PORTS_VARIABLE)
+    found = [Attached(port, None, "Solo", "the same") for port in hub.ports[:2]]
+    monkeypatch.setattr(solokey, "serial_keys", lambda: found)
+    with serial.Serial(hub.ports[0], exclusive=True), closing(SoloKeyBackend(tmp_path)) as backend:
+        backend.provision(0)
+        with pytest.raises(DeviceUnavailable, match=f"{hub.ports[0]} is busy"):
+            backend.provision(1)
+    assert set(hub.asked) == {1}
+
+
+def test_a_timeout_must_be_positive(tmp_path):
+    with pytest.raises(InputError, match="timeout"):
+        SoloKeyBackend(tmp_path, timeout=0)
