@@ -140,7 +140,7 @@ def test_a_busy_or_unplugged_usb_key_is_named_and_the_kernel_gets_it_back():
 
 
 def test_stray_bytes_from_another_program_are_outlived():
-    with on_pty(SerialTwin(Twin())) as port, InsecureKey.serial(port, timeout=1.5) as key:
+    with on_pty(SerialTwin(Twin())) as port, InsecureKey.serial(port, timeout=4) as key:
         other = os.open(port, os.O_WRONLY | os.O_NOCTTY)
         os.write(other, b"ATE0\r")
         os.close(other)

@@ -1,12 +1,10 @@
 """The twin of the insecure published firmware, behind its serial framing and on a pty."""
 
-import os
-import select
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+from time import monotonic
 
-from pinfold.errors import InputError
+from pinfold.hardware.serial_link import serve_bytes_on_pty
 from pinfold.safetypin.published import serial_frames
 from pinfold.safetypin.published.commands import Op
 from pinfold.safetypin.published.serial_frames import FRAME, PAYLOAD, RESET, RESET_OPCODE
@@ -14,7 +12,7 @@ from pinfold.safetypin.published.twin import BadPath, Twin
 
 _BUFFER_SIZE = 5000
 _UNIMPLEMENTED = 0x73  # has the size of a decryption, and does nothing
-_PACKET_GAP = 0.1  # seconds of quiet that end a short packet, since a pty marks no boundaries
+_PACKET_GAP = 0.5  # seconds of quiet that end a short packet, since a pty marks no boundaries
 _OPS = {op.value: op for op in Op}
 
 
@@ -48,44 +46,19 @@ class SerialTwin:
         return serial_frames.split(opcode, counter, bytes(self._buffer[:reply_size]))
 
 
-@contextmanager
-def on_pty(device: Callable[[bytes], list[bytes]]) -> Iterator[str]:
+def on_pty(device: Callable[[bytes], list[bytes]]) -> AbstractContextManager[str]:
     """Serves a device from a thread for the length of a `with` block, and gives its port."""
-    if os.name != "posix":
-        raise InputError("an emulated key needs a pseudo-terminal, which this system lacks")
-    import tty
+    partial, heard_at = b"", 0.0
 
-    ours, theirs = os.openpty()  # holding their end too lets clients come and go
-    stopped, stop = os.pipe()
-    tty.setraw(theirs)
-    os.set_blocking(ours, False)
-    thread = threading.Thread(target=_serve, args=(device, ours, stopped), daemon=True)
-    thread.start()
-    try:
-        yield os.ttyname(theirs)
-    finally:
-        os.close(stop)
-        thread.join()
-        for descriptor in (ours, theirs, stopped):
-            os.close(descriptor)
+    def respond(data: bytes) -> bytes:
+        nonlocal partial, heard_at
+        if partial and monotonic() - heard_at > _PACKET_GAP:
+            partial = partial.ljust(FRAME.size, b"\0")
+        data, replies = partial + data, []
+        while len(data) >= FRAME.size:
+            replies += device(data[: FRAME.size])
+            data = data[FRAME.size :]
+        partial, heard_at = data, monotonic()
+        return b"".join(replies)
 
-
-def _serve(device: Callable[[bytes], list[bytes]], port: int, stopped: int) -> None:
-    received = unsent = b""
-    while True:
-        while not unsent and len(received) >= FRAME.size:
-            unsent, received = b"".join(device(received[: FRAME.size])), received[FRAME.size :]
-        readable, writable, _ = select.select(
-            [stopped, port],
-            [port] if unsent else [],
-            [],
-            _PACKET_GAP if received and not unsent else None,
-        )
-        if stopped in readable:
-            return
-        if writable:
-            unsent = unsent[os.write(port, unsent) :]
-        if readable:
-            received += os.read(port, 4096)
-        elif not writable:
-            received = received.ljust(FRAME.size, b"\0")
+    return serve_bytes_on_pty(respond)
