@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: install figures paper-figures notebooks test soak lint bench
+.PHONY: install system-deps figures paper-figures notebooks test soak lint bench
 
 install: $(READY)
 
@@ -11,6 +11,14 @@ $(READY): requirements.txt pyproject.toml
 	$(BIN)/python -m pip install --quiet --requirement requirements.txt
 	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .
 	touch $@
+
+# What the backends other than `sim` need, on Debian.
+SUDO := $(shell test "$$(id -u)" = 0 || echo sudo)
+PACKAGES := swtpm softhsm2 libusb-1.0-0
+
+system-deps:
+	$(SUDO) apt-get update --quiet
+	$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install --quiet --yes --no-install-recommends $(PACKAGES)
 
 figures: $(READY)
 	$(BIN)/pinfold reproduce safetypin --out out

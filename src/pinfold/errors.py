@@ -2,6 +2,7 @@
 
 __all__ = [
     "Conflict",
+    "DeviceFailed",
     "DeviceUnavailable",
     "InputError",
     "NewerFormat",
@@ -50,6 +51,10 @@ class DeviceUnavailable(Refused):
     """A trusted device does not answer."""
 
     retry = True
+
+
+class DeviceFailed(UserWarning):
+    """A device does not answer, and its fleet goes on without it."""
 
 
 class Conflict(Refused):

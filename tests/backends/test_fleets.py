@@ -8,8 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from pinfold.errors import DeviceUnavailable, Refused
-from pinfold.hardware.link import DeviceFailed
+from pinfold.errors import DeviceFailed, DeviceUnavailable, Refused
 from pinfold.safetypin import BackupSpent, Deployment
 from pinfold.safetypin import hsm_messages as m
 from pinfold.safetypin.provider.fleet import NO_ANSWER, Fleet

@@ -8,7 +8,3 @@ Link = Callable[[bytes], bytes]
 A device that runs in this process is its own link. A link that mostly waits sets the attribute
 `concurrent = True`: it may then be called from another thread, while other links are in use.
 """
-
-
-class DeviceFailed(UserWarning):
-    """A device does not answer, and its fleet goes on without it."""

@@ -15,12 +15,12 @@ from pinfold.common.encoding import check_version
 from pinfold.common.files import sync_folder, write_durably
 from pinfold.common.locking import sole
 from pinfold.engines import new_engine
-from pinfold.errors import InputError, PinfoldError, StoreDamaged
+from pinfold.errors import DeviceFailed, InputError, PinfoldError, StoreDamaged
 from pinfold.hardware.anchor import TrustAnchor
 from pinfold.hardware.blob_store import FolderBlobs
 from pinfold.hardware.block_store import SqliteStore
 from pinfold.hardware.layout import Layout
-from pinfold.hardware.link import DeviceFailed, Link
+from pinfold.hardware.link import Link
 from pinfold.hardware.mixed import MixedBackend, discard
 from pinfold.hardware.registry import Backend
 from pinfold.safetypin.hsm import Hsm
