@@ -1,0 +1,92 @@
+"""One running copy of the firmware."""
+
+import os
+import subprocess
+import threading
+from contextlib import closing
+from pathlib import Path
+
+from pinfold.common.files import create_private, sync
+from pinfold.errors import DeviceUnavailable
+from pinfold.hardware.frames import Status
+from pinfold.hardware.serial_link import SerialLink, open_pty
+
+FLASH_SIZE = 4096
+QEMU = "qemu-system-arm"
+
+# Standard input is a pipe from us, which closes however we end; the whole group is then killed.
+# Standard output is the device's end of the pty, which the firmware reads as well.
+_TETHER = 'exec 3<&0; (read _ <&3; kill -9 0) >/dev/null & exec "$@" <&1 3<&-'
+
+
+def blank_flash(path: Path) -> Path:
+    path.unlink(missing_ok=True)
+    with create_private(path) as file:
+        file.write(b"\xff" * FLASH_SIZE)
+        sync(file)
+    return path
+
+
+class Instance:
+    """A link to an executable, or to an `.elf` image under QEMU. It starts when first used.
+
+    One that has died stays dead until it is closed, as an unplugged key would.
+    """
+
+    concurrent = True
+
+    def __init__(self, image: Path, flash: Path) -> None:
+        self._image, self.flash = image.absolute(), flash
+        self._running: tuple[subprocess.Popen[bytes], int, SerialLink] | None = None
+        self._lock = threading.Lock()
+
+    def __call__(self, request: bytes) -> bytes:
+        return self.exchange(Status.REQUEST, request)
+
+    def exchange(self, status: Status, payload: bytes) -> bytes:
+        with self._lock:
+            if not self.flash.is_file():
+                raise DeviceUnavailable(f"the firmware's flash {self.flash} is missing")
+            self._running = self._running or self._start()
+            # An open port takes five descriptors, which a whole fleet cannot spare.
+            with closing(self._running[2]) as link:
+                return link.exchange(status, payload)
+
+    def close(self) -> None:
+        with self._lock:
+            if self._running:
+                (process, host, _), self._running = self._running, None
+                process.communicate()
+                os.close(host)
+
+    def _command(self) -> list[str]:
+        if self._image.suffix != ".elf":
+            return [str(self._image), self.flash.name]
+        return [
+            *(QEMU, "-M", "mps2-an386", "-display", "none", "-monitor", "none", "-nic", "none"),
+            *("-chardev", "stdio,id=uart,signal=off", "-serial", "chardev:uart"),
+            *("-semihosting-config", f"enable=on,target=native,arg={self.flash.name}"),
+            *("-kernel", str(self._image)),
+        ]
+
+    def _start(self) -> tuple[subprocess.Popen[bytes], int, SerialLink]:
+        name = f"the firmware with flash {self.flash}"
+        ends: list[int] = []
+        try:
+            ends += open_pty()
+            link = SerialLink(os.ttyname(ends[1]), name=name)
+            process = subprocess.Popen(
+                ["sh", "-c", _TETHER, "sh", *self._command()],
+                cwd=self.flash.parent,
+                stdin=subprocess.PIPE,
+                stdout=ends[0],
+                # QEMU warns of the board's unused network card at every start.
+                stderr=subprocess.DEVNULL if self._image.suffix == ".elf" else None,
+                start_new_session=True,
+            )
+            return process, ends.pop(), link
+        except OSError as error:
+            raise DeviceUnavailable(f"{name} does not start: {error.strerror}") from None
+        finally:
+            for end in ends:
+                os.close(end)
