@@ -1,6 +1,7 @@
 """The C and the Python HSM get the same requests, and must give and store the same bytes."""
 
 from contextlib import suppress
+from itertools import product
 from random import Random
 
 import msgspec
@@ -93,8 +94,8 @@ def sessions():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(testbed, "Hsm", boot)
         beds = [honest_life(lazy) for lazy in (False, True)]
-        for cheat in [*CHEATS, with_an_auditor]:
-            cheat(Cheater(World(beds[0])))
+        for bed, cheat in product(beds, [*CHEATS, with_an_auditor]):
+            cheat(Cheater(World(bed)))
     # Members of one fleet see much the same, so one of each kind of history is enough.
     kinds = {
         (frozenset(s.failed), *((q[:3], r[:4]) for q, r, _ in s.steps)): s for s in made if s.steps
