@@ -175,11 +175,11 @@ def _in_service(scenario: Scenario, rules: Rules, steady: Steady, count: int) ->
     hsms["born"] = -NEVER
     if not (scenario.staggered and scenario.rotates):
         return hsms
-    phase = (np.arange(count) + 0.5) / count
-    rate, filling = steady.share_rate * (1 - scenario.f_live), rules.capacity / steady.share_rate
-    filling /= 1 - scenario.f_live
+    phase, up = (np.arange(count) + 0.5) / count, 1 - scenario.f_live
+    rate = steady.share_rate * up
+    # While a key is made, a blocked HSM only audits.
     busy = scenario.demand(steady) - rules.blocking * steady.serving * scenario.stretch(steady)
-    making = steady.work.keygen / (1 - busy) / (1 - scenario.f_live)
+    filling, making = rules.capacity / rate, steady.work.keygen / (1 - busy) / up
     if rules.blocking:
         life, punctures = filling + making, rules.capacity
         fill, made = np.minimum(phase * life / filling, 1), (phase * life - filling) / making

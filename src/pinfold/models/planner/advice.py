@@ -45,20 +45,14 @@ def limits(goals: Goals, choice: Choice) -> dict[str, str]:
         cluster = "fixed" if goals.cluster else "PIN space"
     else:
         cluster = miss(n=n - 2, t=t - 1) if paper else miss(n=n - 1, t=min(t, n - 1))
+    key = "least" if slots == LEAST_SLOTS else miss(slots=slots // 2)
+    epoch = "least" if steady.epoch == epochs(goals)[0] else "throughput"
     return {
         "hsms": miss(hsms=hsms - 1),
         "cluster": cluster,
         "threshold": "fixed" if paper else miss(t=t - 1),
-        "slots": "fixed"
-        if goals.slots
-        else "least"
-        if slots == LEAST_SLOTS
-        else miss(slots=slots // 2),
-        "epoch": "fixed"
-        if len(epochs(goals)) == 1
-        else "least"
-        if steady.epoch == epochs(goals)[0]
-        else "throughput",
+        "slots": "fixed" if goals.slots else key,
+        "epoch": "fixed" if len(epochs(goals)) == 1 else epoch,
     }
 
 
