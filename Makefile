@@ -12,9 +12,10 @@ $(READY): requirements.txt pyproject.toml
 	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .
 	touch $@
 
-# What the backends other than `sim` need, on Debian.
+# What the backends other than `sim` need, on Debian. The firmware also needs cargo, to fetch blst.
 SUDO := $(shell test "$$(id -u)" = 0 || echo sudo)
-PACKAGES := swtpm softhsm2 libusb-1.0-0
+PACKAGES := swtpm softhsm2 libusb-1.0-0 gcc libc6-dev clang libclang-rt-dev \
+	gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm
 
 system-deps:
 	$(SUDO) apt-get update --quiet

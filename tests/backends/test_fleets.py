@@ -34,7 +34,7 @@ def _recover():
     return Path("out").read_text()
 
 
-@pytest.mark.parametrize("name", ["sim", "swtpm", "tpm", "pkcs11"])
+@pytest.mark.parametrize("name", ["sim", "swtpm", "tpm", "pkcs11", "firmware", "qemu"])
 def test_a_backup_is_recovered_once(name, tmp_path):
     needs_backend(name)
     with ExitStack() as stack:
@@ -52,7 +52,8 @@ def test_a_backup_is_recovered_once(name, tmp_path):
 def test_a_mixed_fleet_outlives_a_device_killed_mid_recovery(moment, monkeypatch):
     needs_backend("swtpm")
     needs_backend("pkcs11")
-    Deployment.create("fleet", tiny(cluster=24), backend="sim:6,swtpm:14,pkcs11:4")
+    needs_backend("firmware")
+    Deployment.create("fleet", tiny(cluster=24), backend="sim:4,swtpm:12,pkcs11:4,firmware:4")
     _back_up()
     connect, killed = SwtpmBackend.connect, []
 

@@ -7,7 +7,6 @@ import pytest
 
 from pinfold.errors import DeviceUnavailable, InputError
 from pinfold.hardware.frames import Decoder, Frame, Status
-from pinfold.safetypin import Deployment
 from pinfold.safetypin import hsm_messages as m
 from pinfold_backends.firmware import HostBackend
 from pinfold_backends.firmware.instance import blank_flash
@@ -15,18 +14,6 @@ from support import flip, tiny
 
 REPORT = m.REQUEST.encode(m.GetReport())
 BLANK = m.REPLY.encode(m.Refusal(m.Reason.OUT_OF_ORDER))
-
-
-@pytest.mark.filterwarnings("ignore:weak parameters")
-@pytest.mark.parametrize(("backend", "target"), [("firmware", "host"), ("qemu", "qemu")])
-def test_a_backup_comes_back(built, tmp_path, backend, target):
-    built(target)
-    parameters = tiny(hsms=3, cluster=2, slots=16)
-    deployment = Deployment.create(tmp_path / "fleet", parameters, backend=backend)
-    (tmp_path / "in").write_bytes(b"data")
-    deployment.backup(tmp_path / "in", user="alice", pin="1234")
-    deployment.recover(user="alice", pin="1234", out=tmp_path / "out")
-    assert (tmp_path / "out").read_bytes() == b"data"
 
 
 def test_frames_are_checked_and_a_retry_is_not_carried_out_again(built, tmp_path):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from pinfold.bench import commands, computation, growth, load, sizing
+from pinfold.bench import backends, commands, computation, growth, load, sizing
 from pinfold.bench.figure import Figure
 from pinfold.common.names import unknown
 
@@ -17,6 +17,7 @@ BENCHMARKS: dict[str, Benchmark] = {
     "epoch": load.epoch,
     "log": growth.log,
     "clients": load.clients,
+    "start": backends.start,
     "simulate": sizing.simulator,
     "plan": sizing.planner,
     "sweep": sizing.sweep,

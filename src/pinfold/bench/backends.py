@@ -1,0 +1,37 @@
+"""How long fleets of real processes take to start."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pinfold.bench.figure import Figure
+from pinfold.errors import InputError, PinfoldError
+from pinfold.hardware.registry import find_backend, missing_for
+from pinfold.models.timing import seconds
+from pinfold.safetypin import hsm_messages as m
+from pinfold.safetypin.folder import connector
+from pinfold.safetypin.provider.fleet import Fleet
+
+_HSMS = 100
+
+
+def start() -> Iterator[Figure]:
+    """From an empty folder until every blank HSM has answered, and all have stopped."""
+    for name in ("swtpm", "firmware"):
+        if hint := missing_for(name):
+            raise InputError(hint)
+        _run(name, 1)  # which builds the firmware, the first time
+        yield Figure(f"{_HSMS} of {name}", seconds(partial(_run, name, _HSMS)), "s").at_most(10)
+    yield Figure(f"baseline: {_HSMS} of sim", seconds(partial(_run, "sim", _HSMS)), "s")
+
+
+def _run(name: str, hsms: int) -> None:
+    with TemporaryDirectory() as folder, closing(find_backend(name)(Path(folder))) as devices:
+        for index in range(hsms):
+            devices.provision(index)
+        questions = dict.fromkeys(range(hsms), m.GetReport())
+        replies = Fleet(connector(devices, "fast")).ask_each(questions, m.Report)
+    if set(replies.values()) != {m.Refusal(m.Reason.OUT_OF_ORDER)}:
+        raise PinfoldError(f"not every HSM of {name} started blank")
