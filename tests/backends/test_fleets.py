@@ -142,3 +142,12 @@ def test_concurrent_links_are_asked_together_and_answer_in_order():
         assert list(replies.items()) == list(zip(order, expected, strict=True))
     assert threads[7] is threads[9] is threading.current_thread()
     assert ([hsm for hsm, _ in failures], failures[1][1]) == ([5, 2], "unplugged")
+
+
+def test_only_the_first_few_absent_hsms_are_named():
+    fleet = Deployment.create("fleet", tiny())
+    for path in sorted(Path("fleet/hsms").iterdir())[:8]:
+        path.unlink()
+    with pytest.warns(DeviceFailed) as said:
+        fleet.status()
+    assert [str(each.message).startswith("going on") for each in said] == [True] * 5 + [False]

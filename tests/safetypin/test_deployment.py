@@ -134,6 +134,7 @@ def test_no_erased_key_is_left_in_any_file(fleet, tmp_path, monkeypatch):
     assert not any(key in on_disk for key in erased)
 
 
+@pytest.mark.filterwarnings("ignore::pinfold.errors.DeviceFailed")
 def test_hsms_go_offline_and_come_back_with_their_files(fleet, tmp_path):
     (tmp_path / "fleet/hsms").rename("away")
     assert fleet.status().online == 0

@@ -5,7 +5,8 @@ import shutil
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
-from functools import cache
+from functools import cache, partial
+from itertools import count
 from pathlib import Path
 
 import msgspec
@@ -30,6 +31,7 @@ from pinfold.safetypin.provider.desk import Desk
 from pinfold.safetypin.roster import ROSTER, Roster
 
 FORMAT = 1
+_NAMED_FAILURES = 5
 
 
 class _Version(msgspec.Struct):
@@ -109,7 +111,7 @@ class Folder:
             provider = Provider(
                 new_engine(engine), at_setup, links, store, blobs, randomness.system
             )
-            provider.fleet.on_failure = _warn_of_failure
+            provider.fleet.on_failure = partial(_warn_of_failure, count())
             yield devices, Desk(provider, layout.summary, devices.caveat)
 
     def check_unserved(self, reason: str) -> None:
@@ -155,8 +157,12 @@ def _write(path: Path, manifest: _Manifest) -> None:
     write_durably(path, [msgspec.json.format(msgspec.json.encode(manifest)), b"\n"])
 
 
-def _warn_of_failure(hsm: int, cause: str) -> None:
-    warnings.warn(f"going on without HSM {hsm}: {cause}", DeviceFailed, stacklevel=2)
+def _warn_of_failure(failed: Iterator[int], hsm: int, cause: str) -> None:
+    """A large fleet always has some HSMs down, so only the first few are named."""
+    if (earlier := next(failed)) < _NAMED_FAILURES:
+        warnings.warn(f"going on without HSM {hsm}: {cause}", DeviceFailed, stacklevel=2)
+    elif earlier == _NAMED_FAILURES:
+        warnings.warn("more HSMs do not answer; status counts them", DeviceFailed, stacklevel=2)
 
 
 def connector(devices: Backend, engine: str) -> Callable[[int], Link]:
