@@ -184,7 +184,7 @@ static pf_reason answer_order(pf_answer *answer, order *o, uint32_t step)
 pf_reason pf_prepare(pf_reader *r, pf_writer *reply)
 {
     order o;
-    pf_answer answer;
+    pf_answer answer = {0};
     pf_paths paths;
     pf_span blocks[PF_MAX_GENERATIONS];
     uint32_t inner_nodes = 0;
@@ -247,7 +247,7 @@ pf_reason pf_commit(pf_reader *r, pf_writer *reply)
 pf_reason pf_read_salt(pf_reader *r, pf_writer *reply)
 {
     order o;
-    pf_answer answer;
+    pf_answer answer = {0};
     TRY(read_order(r, &o));
     REQUIRE(SALT_ONLY, o.claim.role == ROLE_SALT);
     TRY(answer_order(&answer, &o, STEP_READ));

@@ -56,5 +56,7 @@ bool pf_hsm_boot(void)
 {
     pf_auditor_forget();
     pf_decryptor_forget();
-    return pf_state_boot();
+    bool works = pf_state_boot();
+    wipe_used_stack(); /* a request may come from deeper in the stack, and so wipe below this */
+    return works;
 }

@@ -77,18 +77,25 @@ bool pf_store_boot(void)
     return true;
 }
 
+/* Damage since boot must not be copied into a page with a fresh checksum. */
+static const uint8_t *live_page(void)
+{
+    const uint8_t *page = board_flash_page(current);
+    if (!is_valid(page))
+        board_halt();
+    return page;
+}
+
 size_t pf_store_read(pf_record record, uint8_t out[PF_MAX_RECORD])
 {
-    pf_span found = record_in(board_flash_page(current), record);
-    if (found.size > PF_MAX_RECORD)
-        board_halt();
+    pf_span found = record_in(live_page(), record);
     memcpy(out, found.at, found.size);
     return found.size;
 }
 
 void pf_store_write(pf_record record, pf_span value)
 {
-    const uint8_t *old = board_flash_page(current);
+    const uint8_t *old = live_page();
     pf_span records[2] = {record_in(old, RECORD_STATE), record_in(old, RECORD_PROGRESS)};
     records[record] = value;
     write_page(!current, pf_get32(old + SERIAL) + 1, records);

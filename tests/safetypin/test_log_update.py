@@ -222,3 +222,14 @@ def test_an_audit_that_another_update_overtook_is_not_signed(rig):
     assert 0 in rig.deliver(winner, rig.signatures(winner, chunks, FLEET[1:]), absent=(0,))
     replies = [ask(rig.bed, 0, m.Audit(losing_chunks[index])) for index in challenge]
     assert replies[-1] == Refusal(Reason.WRONG_EPOCH)
+
+
+def test_a_backlog_is_logged_in_chunks_that_the_smallest_device_has_room_for():
+    bed, sizes = Testbed(tiny(hsms=4, cluster=3)), []
+    rng, log, first = bed.rng("entries"), bed.provider.log, bed.links[0]
+    bed.links[0] = lambda request: sizes.append(len(request)) or first(request)
+    log.submit([Entry(rng(32), rng(32)) for _ in range(700)])
+    log.update(range(4))
+    assert log.tip().logged == 700
+    assert 20_000 < max(sizes) <= 24_576
+    assert sum(len(log.epoch(n + 1).entries) for n in range(log.tip().head.epoch)) == 700

@@ -16,6 +16,7 @@ from pinfold.safetypin.errors import Unproven
 from pinfold.safetypin.roster import Change, Decree, Roster, amend
 
 MAX_CHUNK = 64  # insertions
+CHUNK_BYTES = 24_000  # that the provider keeps a chunk within, for the smallest device
 MAX_ENTRIES = 50_000  # in one update, which bounds the memory of whoever makes or replays it
 NOBODY = bytes(32)  # the digest of an empty list of absent HSMs
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from pinfold.common.encoding import Bytes32, Format, Record
+from pinfold.common.encoding import Bytes32, Format, Record, pack
 from pinfold.engines.engine import Engine
 from pinfold.errors import Conflict
 from pinfold.hardware.block_store import BlockStore, Changes
@@ -130,14 +130,21 @@ class Log:
 
     def _add_entries(self, tip: Tip, online: Sequence[int]) -> list[int]:
         head, hsms = tip.head, self.roster.config.hsms
-        if tip.proposed == tip.logged:
-            most = min(hsms * log_update.MAX_CHUNK, log_update.MAX_ENTRIES)
-            tip = replace(tip, proposed=min(tip.submitted, tip.logged + most))
-            self._save(tip, {})
-        queued = [f"log/queue/{place}" for place in range(tip.logged, tip.proposed)]
+        most = min(hsms * log_update.MAX_CHUNK, log_update.MAX_ENTRIES)
+        anew = tip.proposed == tip.logged
+        end = min(tip.submitted, tip.logged + most) if anew else tip.proposed
+        queued = [f"log/queue/{place}" for place in range(tip.logged, end)]
         entries = tuple(_ENTRY.load(self._store.get(name)) for name in queued)
         old = self.dictionary(head.period, head.digest)
         root, chunks = log_update.cut(self._engine, old, entries, min(hsms, len(entries)))
+        if anew:
+            # A proposal cannot be taken back, so one that a device has no room for would halt the
+            # log. A chunk of one insertion always fits.
+            while len(entries) > hsms and max(map(len, map(pack, chunks))) > log_update.CHUNK_BYTES:
+                entries = entries[: max(len(entries) // 2, hsms)]
+                root, chunks = log_update.cut(self._engine, old, entries, hsms)
+            tip = replace(tip, proposed=tip.logged + len(entries))
+            self._save(tip, {})
 
         nodes = LogNodes(self._store, head.period)  # of the final tree, without the steps between
         new = Dictionary(self._engine, nodes, head.digest).extended(entries).digest()
@@ -145,7 +152,7 @@ class Log:
             head.epoch + 1, tip.config, head.period, head.digest, new, root, len(chunks)
         )
         certificate = self.signing.certify(update, chunks, online)
-        changes = {**nodes.changes(), **dict.fromkeys(queued)}
+        changes = {**nodes.changes(), **dict.fromkeys(queued[: len(entries)])}
         return self._record(
             replace(tip, logged=tip.proposed), Epoch(certificate, entries), changes, online
         )
