@@ -9,7 +9,7 @@ from typing import Any
 
 from pinfold.common import randomness
 from pinfold.common.encoding import Bytes16, Format, Record
-from pinfold.common.extras import require
+from pinfold.common.extras import lacking, require
 from pinfold.common.files import write_durably
 from pinfold.errors import DeviceUnavailable, InputError
 from pinfold.hardware.device_files import load_device_file
@@ -58,11 +58,7 @@ class Pkcs11Backend:
 
     @staticmethod
     def missing() -> str | None:
-        try:
-            require("pkcs11", "pkcs11")
-        except InputError as error:
-            return str(error)
-        return None if softhsm.find_module() else softhsm.HINT
+        return lacking("pkcs11", "pkcs11") or (None if softhsm.find_module() else softhsm.HINT)
 
     def provision(self, index: int) -> None:
         if self._home and not self._home.is_complete():

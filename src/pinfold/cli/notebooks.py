@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 
 from pinfold.cli.output import say
-from pinfold.common.extras import require
-from pinfold.errors import InputError
+from pinfold.common.extras import lacking
 
 
 def notebooks(
@@ -24,9 +23,7 @@ def notebooks(
             print(path)
         else:
             say(f"kept {path}, which was there already")
-    try:
-        require("notebooks", "jupyterlab", "ipywidgets", "pandas")
-    except InputError as missing:
-        say(f"to open them, {missing}")
+    if hint := lacking("notebooks", "jupyterlab", "ipywidgets", "pandas"):
+        say(f"to open them, {hint}")
     else:
         say(f"open them with: jupyter lab {folder}")

@@ -10,7 +10,7 @@ from pinfold.common.numbers import DAY, HOUR
 from pinfold.common.settings import Settings, tidy
 from pinfold.errors import InputError
 from pinfold.models.devices import DEVICES
-from pinfold.models.planner import advice
+from pinfold.models.planner import advice, latency
 from pinfold.models.planner.goals import Goals
 from pinfold.models.planner.plan import assess
 from pinfold.models.planner.search import Choice, cheapest
@@ -95,10 +95,7 @@ def _time_bar(goals: Goals, choice: Choice) -> str:
     parts = {
         "serving": (steady.serving, style.SKY),
         "making keys": (steady.making_keys, style.ORANGE),
-        "auditing": (
-            steady.auditing if goals.queue == "full" else steady.averaged_auditing,
-            style.YELLOW,
-        ),
+        "auditing": (latency.auditing(goals.queue, steady), style.YELLOW),
     }
     bar = "".join(
         f'<div style="width:{share:.2%};background:{colour};border-right:1px solid #222"></div>'

@@ -21,6 +21,11 @@ def keeps_up(queue: str, steady: Steady) -> bool:
     return _update(steady) + most * steady.work.recovery <= steady.epoch
 
 
+def auditing(queue: str, steady: Steady) -> float:
+    """The share of an HSM's time that this model gives to audits."""
+    return steady.auditing if queue == "full" else steady.averaged_auditing
+
+
 def percentile(queue: str, steady: Steady, threshold: int, fraction: float) -> float:
     """For a fleet that keeps up."""
     if queue == "full":

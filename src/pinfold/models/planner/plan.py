@@ -168,7 +168,6 @@ def assess(goals: Goals, choice: Choice) -> Plan:
         bits_lost = security.derived_bits_lost(
             hsms, n, t, goals.f_secret, goals.guesses, goals.pins.size
         )
-    auditing = steady.auditing if goals.queue == "full" else steady.averaged_auditing
     return Plan(
         design=goals.design,
         queue=goals.queue,
@@ -185,7 +184,7 @@ def assess(goals: Goals, choice: Choice) -> Plan:
         cost_usd=hsms * goals.device.price_usd,
         p50_s=latency.percentile(goals.queue, steady, t, 0.5),
         p99_s=latency.percentile(goals.queue, steady, t, 0.99),
-        utilisation=steady.serving + steady.making_keys + auditing,
+        utilisation=steady.serving + steady.making_keys + latency.auditing(goals.queue, steady),
         key_life_s=steady.key_life,
         tolerated_thefts=sizes.stolen,
         bits_lost=bits_lost,
