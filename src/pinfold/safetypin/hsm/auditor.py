@@ -42,8 +42,7 @@ class Auditor:
         self._check_kind(state, update)
         if not update.chunks:
             return self._sign(state, update)
-        wanted, hsms = state.parameters.audit_chunks, state.config.hsms
-        chunks = log_update.challenge(self._engine, wanted, hsms, state.secrets.audit, update)
+        chunks = self._device.challenge(state, update)
         self._audit = update, chunks
         return m.Challenge(chunks)
 

@@ -10,6 +10,7 @@ from pinfold.hardware.anchor import TrustAnchor
 from pinfold.primitives import key_tree
 from pinfold.safetypin.hsm.checks import Check, Refuse, expect
 from pinfold.safetypin.hsm_messages import Answer, Blocks, Head, Reason
+from pinfold.safetypin.log_update import Update, challenge
 from pinfold.safetypin.parameters import Parameters
 from pinfold.safetypin.roster import Config
 
@@ -82,6 +83,10 @@ class Device:
 
     def require(self, check: Check, holds: bool) -> None:
         expect(holds, check.reason)
+
+    def challenge(self, state: State, update: Update) -> tuple[int, ...]:
+        wanted, hsms = state.parameters.audit_chunks, state.config.hsms
+        return challenge(self.engine, wanted, hsms, state.secrets.audit, update)
 
     def is_blank(self) -> bool:
         return self.anchor.read(RECORD) is None
