@@ -8,6 +8,7 @@ from pinfold.hardware.link import Link
 from pinfold.hardware.registry import Program
 from pinfold_backends.firmware.build import build, missing_for, missing_tool
 from pinfold_backends.firmware.instance import QEMU, Instance, blank_flash
+from pinfold_backends.firmware.launch import launch
 
 
 class HostBackend:
@@ -16,6 +17,7 @@ class HostBackend:
         "back, and in which an erased key may linger"
     )
     target = "host"
+    launch = staticmethod(launch)  # how `pinfold.hardware.targets` starts a single device
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._image = folder, build(self.target)

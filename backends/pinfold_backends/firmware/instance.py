@@ -3,7 +3,7 @@
 import os
 import subprocess
 import threading
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from pinfold.common.files import create_private, sync
@@ -13,6 +13,7 @@ from pinfold.hardware.serial_link import SerialLink, open_pty
 
 FLASH_SIZE = 4096
 QEMU = "qemu-system-arm"
+_DYING_SECONDS = 0.2  # a process closes its port a moment before it can be seen to have ended
 
 # Standard input is a pipe from us, which closes however we end; the whole group is then killed.
 # Standard output is the device's end of the pty, which the firmware reads as well.
@@ -34,9 +35,13 @@ class Instance:
     """
 
     concurrent = True
+    port = None  # its pseudo-terminal is private
 
-    def __init__(self, image: Path, flash: Path) -> None:
-        self._image, self.flash = image.absolute(), flash
+    def __init__(
+        self, image: Path, flash: Path, *, name: str | None = None, timeout: float = 60
+    ) -> None:
+        self._image, self.flash, self._timeout = image.absolute(), flash, timeout
+        self.name = name or f"the firmware with flash {flash}"
         self._running: tuple[subprocess.Popen[bytes], int, SerialLink] | None = None
         self._lock = threading.Lock()
 
@@ -47,10 +52,22 @@ class Instance:
         with self._lock:
             if not self.flash.is_file():
                 raise DeviceUnavailable(f"the firmware's flash {self.flash} is missing")
-            self._running = self._running or self._start()
-            # An open port takes five descriptors, which a whole fleet cannot spare.
-            with closing(self._running[2]) as link:
-                return link.exchange(status, payload)
+            process, _, link = self._running = self._running or self._start()
+            try:
+                # An open port takes five descriptors, which a whole fleet cannot spare.
+                with closing(link):
+                    return link.exchange(status, payload)
+            except DeviceUnavailable:
+                with suppress(subprocess.TimeoutExpired):
+                    code = process.wait(_DYING_SECONDS)
+                    cause = f"signal {-code}" if code < 0 else f"exit status {code}"
+                    raise DeviceUnavailable(f"{self.name} has stopped, with {cause}") from None
+                raise
+
+    def restart(self, *, wipe: bool) -> None:
+        self.close()
+        if wipe:
+            blank_flash(self.flash)
 
     def close(self) -> None:
         with self._lock:
@@ -70,11 +87,10 @@ class Instance:
         ]
 
     def _start(self) -> tuple[subprocess.Popen[bytes], int, SerialLink]:
-        name = f"the firmware with flash {self.flash}"
         ends: list[int] = []
         try:
             ends += open_pty()
-            link = SerialLink(os.ttyname(ends[1]), name=name)
+            link = SerialLink(os.ttyname(ends[1]), name=self.name, timeout=self._timeout)
             process = subprocess.Popen(
                 ["sh", "-c", _TETHER, "sh", *self._command()],
                 cwd=self.flash.parent,
@@ -86,7 +102,7 @@ class Instance:
             )
             return process, ends.pop(), link
         except OSError as error:
-            raise DeviceUnavailable(f"{name} does not start: {error.strerror}") from None
+            raise DeviceUnavailable(f"{self.name} does not start: {error.strerror}") from None
         finally:
             for end in ends:
                 os.close(end)

@@ -49,7 +49,7 @@ class SerialLink:
                 reply = self._exchange(status, payload)
             except OSError as error:
                 self.close()
-                raise DeviceUnavailable(f"{self.name} {_explain(error)}") from None
+                raise DeviceUnavailable(f"{self.name} {explain(error)}") from None
         if reply.status == Status.TOO_LARGE:
             raise DeviceUnavailable(
                 f"{self.name} takes requests of up to {int.from_bytes(reply.payload[:4]):,} "
@@ -104,7 +104,7 @@ class SerialLink:
         raise DeviceUnavailable(f"{self.name} has been silent for {self.timeout:g} s")
 
 
-def _explain(error: OSError) -> str:
+def explain(error: OSError) -> str:
     if isinstance(error, serial.SerialTimeoutException):
         return "takes no more bytes"
     if error.errno in (errno.EBUSY, errno.EAGAIN):
