@@ -21,7 +21,6 @@ typedef struct {
 } order;
 
 static struct {
-    uint8_t keys_before[32]; /* a hash, so that no copy of an old root key is held */
     pf_keys keys_after;
     pf_last_answer last;
 } prepared;
@@ -29,13 +28,6 @@ static struct {
 void pf_decryptor_forget(void)
 {
     pf_wipe(&prepared, sizeof prepared);
-}
-
-static void hash_keys(uint8_t out[32])
-{
-    const pf_keys *keys = &pf_state.keys;
-    HASH(out, "firmware/keys", WORD(keys->next_generation),
-         SPAN((const uint8_t *)keys->kept, keys->count * sizeof *keys->kept));
 }
 
 static void context_of(uint8_t out[CONTEXT], const pf_claim *c)
@@ -197,7 +189,6 @@ pf_reason pf_prepare(pf_reader *r, pf_writer *reply)
         blocks[tree] = pf_paths_delete(&paths, &after.kept[after.count - o.trees + tree]);
         inner_nodes = paths.nodes - paths.count;
     }
-    hash_keys(prepared.keys_before);
     prepared.keys_after = after;
     prepared.last = (pf_last_answer){.exists = true, .answer = answer};
     pf_random(prepared.last.ticket, 16);
@@ -219,9 +210,6 @@ static bool has_ticket(const pf_last_answer *last, const uint8_t ticket[16])
 
 static pf_reason puncture(void)
 {
-    uint8_t keys_now[32];
-    hash_keys(keys_now);
-    REQUIRE(SAME_KEYS, pf_same32(keys_now, prepared.keys_before));
     REQUIRE(SAME_EPOCH, pf_state.head.epoch == prepared.last.answer.terms.epoch);
     pf_state.keys = prepared.keys_after;
     pf_state.last = prepared.last;

@@ -11,7 +11,7 @@ static const struct {
     {pf_make_slots, 2}, {pf_activate, 1},  {pf_derive_keys, 2}, {pf_derive_blocks, 3},
     {pf_report, 0},     {pf_propose, 1},   {pf_audit, 1},       {pf_excuse, 2},
     {pf_accept, 2},     {pf_decrypt, 2},   {pf_prepare, 4},     {pf_commit, 1},
-    {pf_read_salt, 4},
+    {pf_read_salt, 4},  {pf_identify, 1},
 };
 
 /* Handlers and libraries leave keys on the stack, which would outlive their erasure from flash. */

@@ -17,6 +17,7 @@ typedef enum {
     REPLY_SIGNATURE,
     REPLY_PREPARED,
     REPLY_ANSWER,
+    REPLY_IDENTITY,
 } pf_reply_tag;
 
 bool pf_hsm_boot(void);
@@ -28,7 +29,7 @@ void pf_hsm_answer(uint8_t *request, size_t size);
  * having written nothing, or writes its reply. */
 typedef pf_reason pf_handler(pf_reader *r, pf_writer *reply);
 
-pf_handler pf_generate, pf_introduce, pf_enrol, pf_retire;
+pf_handler pf_generate, pf_introduce, pf_enrol, pf_retire, pf_identify;
 pf_handler pf_make_slots, pf_activate, pf_derive_keys, pf_derive_blocks;
 pf_handler pf_report, pf_propose, pf_audit, pf_excuse, pf_accept;
 pf_handler pf_decrypt, pf_prepare, pf_commit, pf_read_salt;

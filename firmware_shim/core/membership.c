@@ -81,3 +81,22 @@ pf_reason pf_retire(pf_reader *r, pf_writer *reply)
     pf_begin_reply(reply, REPLY_DONE, 0);
     return GRANTED;
 }
+
+pf_reason pf_identify(pf_reader *r, pf_writer *reply)
+{
+    uint8_t key[33], statement[32], signature[64];
+    const uint8_t *nonce = pf_read_fixed(r, 32);
+    EXPECT(pf_read_done(r), MALFORMED);
+    TRY(pf_in_service());
+    HASH(statement, "roster/identity", SPAN(pf_state.deployment, 16), WORD(pf_state.index),
+         SPAN(nonce, 32));
+    pf_public_key(key, pf_state.secrets.signing);
+    pf_ecdsa_sign(signature, pf_state.secrets.signing, statement);
+
+    pf_begin_reply(reply, REPLY_IDENTITY, 4);
+    pf_write_bytes(reply, pf_state.deployment, 16);
+    pf_write_uint(reply, pf_state.index);
+    pf_write_bytes(reply, key, 33);
+    pf_write_bytes(reply, signature, 64);
+    return GRANTED;
+}

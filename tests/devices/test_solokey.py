@@ -37,7 +37,7 @@ class Hub:
     def plug(self, keys, *others):
         """Unplugs everything first, so that the ports are dealt out anew."""
         self.close()
-        served = [*others, *(serve_on_pty(self._boot(key)) for key in keys)]
+        served = [*others, *(serve_on_pty(self.boot(key)) for key in keys)]
         self.ports = [self._plugged.enter_context(each) for each in served]
         self._monkeypatch.setenv(PORTS_VARIABLE, " ".join(self.ports))
 
@@ -47,7 +47,7 @@ class Hub:
     def flash(self):
         return [dict(anchor.records) for anchor in self.anchors]
 
-    def _boot(self, key):
+    def boot(self, key):
         hsm = Hsm(Device(self.anchors[key], new_engine(), randomness.system))
         return lambda request: self.asked.append(key) or hsm(request)
 
@@ -113,7 +113,7 @@ def test_a_key_in_use_is_left_as_it_is_and_a_blank_one_joins(hub, tmp_path):
         (lambda: serve_bytes_on_pty(lambda _: b"login: "), "no reply"),
         (lambda: serve_on_pty(lambda _: b"\1\xc1"), "does not answer as Pinfold's firmware"),
         (lambda: serve_on_pty(lambda _: m.REPLY.encode(m.Refusal(m.Reason.RETIRED))), "has left"),
-        (lambda: serve_on_pty(lambda _: m.REPLY.encode(m.Report(m.Head(), 0))), "never fully"),
+        (lambda: serve_on_pty(lambda _: m.REPLY.encode(m.Done())), "does not answer as"),
     ],
 )
 def test_a_key_of_no_use_is_refused_with_the_reason(hub, tmp_path, device, cause):
@@ -123,6 +123,17 @@ def test_a_key_of_no_use_is_refused_with_the_reason(hub, tmp_path, device, cause
         pytest.raises(DeviceUnavailable, match=f"{hub.ports[0]} .*{cause}"),
     ):
         backend.provision(0)
+
+
+def test_a_recorded_answer_does_not_pass_for_a_key(hub, tmp_path):
+    create(tmp_path / "fleet")
+    recorded = hub.boot(0)(m.REQUEST.encode(m.Identify(bytes(32))))
+    hub.plug([], serve_on_pty(lambda _: recorded))
+    with (
+        closing(SoloKeyBackend(tmp_path / "fleet" / "hsms")) as backend,
+        pytest.raises(DeviceUnavailable, match="cannot prove that it holds its key"),
+    ):
+        backend.connect(0, None)(GET_REPORT)
 
 
 def test_keys_are_found_by_usb_id_and_a_busy_one_is_passed_over(hub, tmp_path, monkeypatch):

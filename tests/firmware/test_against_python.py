@@ -72,6 +72,7 @@ def honest_life(lazy):
     assert bed.recover("bob", "2") == b"more"
     bed.change_roster(join=1, leave=[0])
     bed.provider.rotate()
+    bed.provider.fleet.ask_each(dict.fromkeys(range(9), m.Identify(bytes(range(32)))), m.Identity)
     return at_setup
 
 
@@ -109,7 +110,7 @@ def tags(session):
 
 def covering(sessions):
     """A few sessions in which every request is granted."""
-    left = set(range(1, 18))
+    left = set(range(1, 19))
     while left:
         best = max(sessions, key=lambda session: len(tags(session) & left))
         assert tags(best) & left, f"no request with a tag in {left} is granted"

@@ -8,7 +8,7 @@ from pinfold.engines import new_engine
 from pinfold.errors import Refused
 from pinfold.hardware.anchor import MemoryAnchor
 from pinfold.hardware.block_store import MemoryStore
-from pinfold.primitives import bloom_encryption, location_hiding
+from pinfold.primitives import bloom_encryption, ecdsa, location_hiding
 from pinfold.safetypin import envelope
 from pinfold.safetypin import hsm_messages as m
 from pinfold.safetypin.ceremony import set_up
@@ -16,6 +16,7 @@ from pinfold.safetypin.hsm import Hsm
 from pinfold.safetypin.hsm.state import Device
 from pinfold.safetypin.hsm_messages import Reason, Refusal
 from pinfold.safetypin.provider.fleet import Fleet
+from pinfold.safetypin.roster import identity_statement
 from pinfold.safetypin.slots import slot_tree
 from pinfold.safetypin.testbed import Testbed
 from support import tiny
@@ -33,6 +34,7 @@ def test_setup_and_key_making_go_in_order(bed):
     fleet = Fleet(lambda _: hsm)
     for request, expected in [
         (m.GetReport(), OUT_OF_ORDER),
+        (m.Identify(bytes(32)), OUT_OF_ORDER),
         (m.Introduce(), OUT_OF_ORDER),
         (enrol, OUT_OF_ORDER),
         (m.Generate(bytes(16), 23, tiny(slots=512), bytes(33)), m.Done()),
@@ -58,6 +60,17 @@ def test_an_hsm_cannot_be_set_up_twice(bed):
     state = state_of(bed, 0)
     assert ask(bed, 0, m.Generate(bytes(16), 0, tiny(guesses=99), bytes(33))) == OUT_OF_ORDER
     assert state_of(bed, 0) == state
+
+
+def test_an_hsm_identifies_itself_without_a_write_or_randomness(bed, engine):
+    before, nonce = dict(bed.anchors[3].records), bytes(range(32))
+    hsm = Hsm(Device(bed.anchors[3], engine, rng=None))
+    identity = Fleet(lambda _: hsm).insist(3, m.Identify(nonce), m.Identity)
+    deployment, key = bed.at_setup.deployment, bed.at_setup.members[3].signing_key
+    assert identity == m.Identity(deployment, 3, key, identity.signature)
+    statement = identity_statement(engine, deployment, 3, nonce)
+    assert ecdsa.verify(engine, key, statement, identity.signature)
+    assert bed.anchors[3].records == before
 
 
 def test_setup_refuses_a_log_key_without_proof_of_possession(engine, rng):

@@ -34,7 +34,8 @@ def test_an_hsm_that_leaves_wipes_itself_even_if_it_was_away(bed):
     plug_in(bed)
     bed.provider.resume()
     assert state_of(bed, 5) is None
-    assert ask(bed, 5, m.GetReport()) == m.Refusal(m.Reason.RETIRED)
+    for request in (m.GetReport(), m.Identify(bytes(32))):
+        assert ask(bed, 5, request) == m.Refusal(m.Reason.RETIRED)
     assert not bed.store.keys("key/5/") + bed.store.keys("leaving/")
 
 

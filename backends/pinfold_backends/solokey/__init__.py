@@ -54,7 +54,7 @@ class SoloKeyBackend:
                 self._search()
             while self._blank:
                 link = self._link(self._blank.pop(0))
-                if self._greet(link) == identity.Identity(blank=True):  # it was let go meanwhile
+                if self._greet(link) is None:  # it was let go meanwhile, so ask again
                     self._held[index] = link
                     return
                 link.close()
@@ -103,21 +103,21 @@ class SoloKeyBackend:
         for link, answer in zip(links, answers, strict=True):
             if isinstance(answer, str):
                 self._passed_over.append(answer)
-            elif answer.blank:
+            elif answer is None:
                 self._blank.append(link.port)
-            elif ours := wanted.keys() & answer.signing_keys:
-                self._held[wanted.pop(ours.pop())] = link
+            elif answer in wanted:
+                self._held[wanted.pop(answer)] = link
                 continue
             else:
                 self._passed_over.append(f"{link.name} is in use by another deployment")
             link.close()
         self._searched_at = monotonic()
 
-    def _greet(self, link: SerialLink) -> identity.Identity | str:
-        """Who is there, or why nobody useful is."""
+    def _greet(self, link: SerialLink) -> bytes | str | None:
+        """The signing key of whoever is there, None if it is blank, or why it is of no use."""
         link.timeout = min(self._timeout, _GREETING_SECONDS)
         try:
-            return identity.identify(link)
+            return identity.signing_key(link)
         except DeviceUnavailable as error:
             link.close()
             if identity.runs_published_firmware(link.port, link.timeout / 3):

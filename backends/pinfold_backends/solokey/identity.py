@@ -1,20 +1,18 @@
-"""What a key says of itself, in answer to requests that change nothing on it.
+"""What a key says of itself, in answer to a request that changes nothing on it.
 
-The firmware has no request for its name. But it signs its newest key's root whenever it is asked,
-and an ECDSA signature gives away its signer. These are the only messages that the backend reads.
+These are the only messages of SafetyPin's that the backend reads.
 """
 
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
 
 import serial
 
-from pinfold.common.encoding import Bytes32, Bytes33, Bytes64, Format, Malformed, Record, Uint
+from pinfold.common import randomness
+from pinfold.common.encoding import Bytes16, Bytes33, Bytes64, Format, Malformed, Record, Uint
 from pinfold.engines import new_engine
-from pinfold.engines.p256 import ORDER
 from pinfold.errors import DeviceUnavailable
 from pinfold.hardware.serial_link import SerialLink
+from pinfold.primitives import ecdsa
 
 _NOT_ENROLLED, _RETIRED = 2, 16  # reasons for a refusal
 _PUBLISHED_RESET = b"\0\0\x7d".ljust(64, b"\0")  # which the published firmware sends back
@@ -28,44 +26,36 @@ class _Introduction(Record, tag=66):
     member: tuple[Bytes33, Bytes33, bytes, bytes]  # the second is its signing key
 
 
-class _SignedRoot(Record, tag=68):
-    generation: Uint
-    root: Bytes32
+class _Identity(Record, tag=76):
+    deployment: Bytes16
+    seat: Uint
+    signing_key: Bytes33
     signature: Bytes64
 
-
-class _Report(Record, tag=71):
-    head: Any
-    next_generation: Uint
-
-
-_REQUEST = Format[tuple[int, ...]]("request to a key", tuple[int, ...])
-_REPLY = Format[Record]("reply from a key", _Refusal | _Introduction | _SignedRoot | _Report)
-_INTRODUCE, _ACTIVATE, _GET_REPORT = 2, 6, 9
+    def answers(self, nonce: bytes) -> bool:
+        engine = new_engine()
+        statement = engine.hash("roster/identity", self.deployment, self.seat.to_bytes(4), nonce)
+        return ecdsa.verify(engine, self.signing_key, statement, self.signature)
 
 
-@dataclass(frozen=True)
-class Identity:
-    blank: bool = False
-    signing_keys: tuple[bytes, ...] = ()  # a signature fits two public keys; one is the signer's
+_REQUEST = Format[tuple[int | bytes, ...]]("request to a key", tuple[int | bytes, ...])
+_REPLY = Format[Record]("reply from a key", _Refusal | _Introduction | _Identity)
+_INTRODUCE, _IDENTIFY = 2, 18
 
 
-def identify(link: SerialLink) -> Identity:
-    """Raises DeviceUnavailable, with the reason, for a key that can be of no use to any fleet."""
-    try:
-        match _ask(link, _GET_REPORT):
+def signing_key(link: SerialLink) -> bytes | None:
+    """None if the key is blank. Raises DeviceUnavailable if it can be of no use to any fleet."""
+    nonce = randomness.system(32)
+    with suppress(Malformed):
+        match _REPLY.decode(link(_REQUEST.encode((_IDENTIFY, nonce)))):
             case _Refusal(reason) if reason == _NOT_ENROLLED:
-                return Identity(blank=True)
+                return None
             case _Refusal(reason) if reason == _RETIRED:
                 raise DeviceUnavailable(f"{link.name} has left its fleet, and must be reflashed")
-            case _Report(next_generation=0):
-                raise DeviceUnavailable(f"{link.name} was never fully set up; reflash it")
-            case _Report(next_generation=upcoming):
-                # Activating the key that is already in service only repeats its signature.
-                if isinstance(signed := _ask(link, _ACTIVATE, upcoming - 1), _SignedRoot):
-                    return Identity(signing_keys=_signers(signed))
-    except Malformed:
-        pass
+            case _Identity() as identity:
+                if not identity.answers(nonce):
+                    raise DeviceUnavailable(f"{link.name} cannot prove that it holds its key")
+                return identity.signing_key
     raise DeviceUnavailable(f"{link.name} does not answer as Pinfold's firmware does")
 
 
@@ -85,23 +75,3 @@ def runs_published_firmware(port: str, timeout: float) -> bool:
             return _PUBLISHED_RESET in opened.read_until(_PUBLISHED_RESET)
     except OSError:
         return False
-
-
-def _ask(link: SerialLink, *request: int) -> Record:
-    return _REPLY.decode(link(_REQUEST.encode(request)))
-
-
-def _signers(signed: _SignedRoot) -> tuple[bytes, ...]:
-    """Public key recovery, as in SEC 1, section 4.1.6."""
-    engine = new_engine()
-    statement = engine.hash("slots/root", signed.generation.to_bytes(4), signed.root)
-    e, s = int.from_bytes(engine.sha256(statement)), int.from_bytes(signed.signature[32:])
-    r = signed.signature[:32]
-    try:
-        inverse = pow(int.from_bytes(r), -1, ORDER)
-        return tuple(
-            engine.linear_combination(-e * inverse, s * inverse, parity + r).encode()
-            for parity in (b"\2", b"\3")
-        )
-    except ValueError:
-        raise Malformed("the key's signature is not one") from None

@@ -111,6 +111,10 @@ class Retire(Record, tag=4):
     vacancy: merkle_list.Proof
 
 
+class Identify(Record, tag=18):
+    nonce: Bytes32
+
+
 # Puncturable keys
 
 
@@ -265,11 +269,19 @@ class Answer(Record, tag=75):
     sealed: Annotated[bytes, Meta(max_length=60)]
 
 
+class Identity(Record, tag=76):
+    deployment: Bytes16
+    index: Uint
+    signing_key: Bytes33
+    signature: Bytes64  # of `roster.identity_statement`
+
+
 Request = (
     Generate
     | Introduce
     | Enrol
     | Retire
+    | Identify
     | MakeSlots
     | Activate
     | DeriveKeys
@@ -297,6 +309,7 @@ Reply = (
     | Signature
     | Prepared
     | Answer
+    | Identity
 )
 
 REQUEST = Format[Request]("request to an HSM", Request)

@@ -175,6 +175,11 @@ def decree_statement(engine: Engine, deployment: bytes, config: Config) -> bytes
     return engine.hash("roster/decree", deployment, pack(config))
 
 
+def identity_statement(engine: Engine, deployment: bytes, seat: int, nonce: bytes) -> bytes:
+    """What an HSM signs to show that it is there."""
+    return engine.hash("roster/identity", deployment, seat.to_bytes(4), nonce)
+
+
 def signer_leaf(engine: Engine, log_key: bytes) -> bytes:
     return engine.hash("roster/signer", log_key)
 

@@ -19,14 +19,15 @@ class Hsm:
 
     def __init__(self, device: Device) -> None:
         self.meter = device.engine.meter
-        member, keys = Membership(device), KeyMaker(device)
         auditor, decryptor = Auditor(device), Decryptor(device)
+        member, keys = Membership(device, decryptor.forget), KeyMaker(device, decryptor.forget)
         # For each request: the phase that it is charged to, and what answers it.
         self._handlers: dict[type, tuple[str, Callable[[Any], m.Reply]]] = {
             m.Generate: ("keygen", member.generate),
             m.Introduce: ("keygen", member.introduce),
             m.Enrol: ("keygen", member.enrol),
             m.Retire: ("keygen", member.retire),
+            m.Identify: ("keygen", member.identify),
             m.MakeSlots: ("keygen", keys.make_slots),
             m.Activate: ("keygen", keys.activate),
             m.DeriveKeys: ("keygen", keys.derive_keys),

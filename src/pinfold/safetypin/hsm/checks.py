@@ -18,7 +18,6 @@ class Check(Enum):
     # Of a puncture
     SALT_ONLY = Reason.MALFORMED, "only a hidden salt is read without a puncture"
     EVERY_GENERATION = Reason.MALFORMED, "no generation that the order names is left out"
-    SAME_KEYS = Reason.UNKNOWN_TICKET, "no key has changed since the puncture was prepared"
     SAME_EPOCH = Reason.UNKNOWN_TICKET, "the log is still at the epoch that the answer names"
 
     # Of a log update

@@ -24,7 +24,11 @@ class Decryptor:
     def __init__(self, device: Device) -> None:
         self._device = device
         self._engine = device.engine
-        self._prepared: tuple[Keys, Keys, LastAnswer] | None = None  # the keys before and after
+        self._prepared: tuple[Keys, LastAnswer] | None = None
+
+    def forget(self) -> None:
+        """Drops a prepared puncture. Whatever else changes the root keys must call this first."""
+        self._prepared = None
 
     def decrypt(self, request: m.Decrypt) -> m.Answer:
         """Round one. No refusal depends on a secret, so none says whether the PIN is right."""
@@ -43,17 +47,16 @@ class Decryptor:
         punctured = {generation: opened.delete(rng) for generation, opened in paths.items()}
         roots = state.keys.roots | {generation: root for generation, (root, _) in punctured.items()}
         last = LastAnswer(rng(16), answer)
-        self._prepared = state.keys, replace(state.keys, kept=tuple(roots.values())), last
+        self._prepared = replace(state.keys, kept=tuple(roots.values())), last
         return m.Prepared(last.ticket, tuple(tuple(new.values()) for _, new in punctured.values()))
 
     def commit(self, request: m.Commit) -> m.Answer:
         """Erases the old root keys, then answers. Asking again gives the same answer."""
         state = self._device.load()
-        if self._prepared and self._prepared[2].ticket == request.ticket:
-            (before, after, last), self._prepared = self._prepared, None
-            self._device.require(Check.SAME_KEYS, state.keys == before)
+        if self._prepared and self._prepared[1].ticket == request.ticket:
+            (keys, last), self._prepared = self._prepared, None
             self._device.require(Check.SAME_EPOCH, state.head.epoch == last.answer.terms.epoch)
-            state = replace(state, keys=after, last=last)
+            state = replace(state, keys=keys, last=last)
             self._device.save(state)
         if state.last is None or state.last.ticket != request.ticket:
             raise Refuse(Reason.UNKNOWN_TICKET)

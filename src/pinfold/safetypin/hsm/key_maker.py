@@ -3,7 +3,7 @@
 It stays in service meanwhile, and a power cut loses one slice at most (section 9.1).
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
@@ -19,8 +19,8 @@ from pinfold.safetypin.slots import keys_statement, root_statement, slot_tree
 
 
 class KeyMaker:
-    def __init__(self, device: Device) -> None:
-        self._device = device
+    def __init__(self, device: Device, forget_puncture: Callable[[], None]) -> None:
+        self._device, self._forget_puncture = device, forget_puncture
         self._engine = device.engine
 
     def make_slots(self, request: m.MakeSlots) -> m.Slice:
@@ -51,6 +51,7 @@ class KeyMaker:
         if generation != keys.next_generation - 1:
             device.require(Check.NEXT_GENERATION, generation == keys.next_generation)
             device.require(Check.WHOLE_KEY, progress.slices == m.slices_in(state.parameters))
+            self._forget_puncture()  # it would bring the oldest root key back
             kept = (*keys.kept, keys.next_root)[-state.parameters.generations :]
             keys = Keys(kept, keys.next_generation + 1, key_tree.new_root(device.rng))
             device.save(replace(state, keys=keys))

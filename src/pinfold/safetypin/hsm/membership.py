@@ -1,6 +1,8 @@
 """An HSM's first steps, in which it makes its long-term keys, and its last, which erases them."""
 
-from pinfold.primitives import elgamal, key_tree, merkle_list, multisig
+from collections.abc import Callable
+
+from pinfold.primitives import ecdsa, elgamal, key_tree, merkle_list, multisig
 from pinfold.safetypin import hsm_messages as m
 from pinfold.safetypin import roster
 from pinfold.safetypin.hsm.checks import Check, Refuse
@@ -9,8 +11,8 @@ from pinfold.safetypin.hsm_messages import Reason
 
 
 class Membership:
-    def __init__(self, device: Device) -> None:
-        self._device = device
+    def __init__(self, device: Device, forget_puncture: Callable[[], None]) -> None:
+        self._device, self._forget_puncture = device, forget_puncture
         self._engine = device.engine
         # In memory until enrolment, which is the only step of setup that writes anything.
         self._setup: tuple[m.Generate, Secrets, bytes] | None = None
@@ -68,8 +70,16 @@ class Membership:
             engine, config.signer_root, config.seats, state.index, leaf, request.vacancy
         )
         self._device.require(Check.VACANT, vacant)
+        self._forget_puncture()
         self._device.save(None)
         return m.Done()
+
+    def identify(self, request: m.Identify) -> m.Identity:
+        engine, state = self._engine, self._device.load()
+        secret = int.from_bytes(state.secrets.signing)
+        statement = roster.identity_statement(engine, state.deployment, state.index, request.nonce)
+        signature = ecdsa.sign(engine, secret, statement)
+        return m.Identity(state.deployment, state.index, engine.public_key(secret), signature)
 
     def _in_setup(self) -> tuple[m.Generate, Secrets, bytes]:
         if self._setup is None:
