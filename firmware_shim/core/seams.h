@@ -9,7 +9,8 @@
 void pf_random(uint8_t *out, size_t size);
 void pf_flash_write(unsigned page, size_t offset, const uint8_t word[PINFOLD_WORD_SIZE]);
 void pf_flash_erase(unsigned page);
-void pf_control(const uint8_t *command, size_t size);
+void pf_control(uint8_t *command, size_t size);
+void pf_call_primitive(uint8_t *call, size_t size);
 #else
 #define pf_random board_random
 #define pf_flash_write board_flash_write

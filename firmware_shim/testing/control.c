@@ -5,7 +5,7 @@
 #include "seams.h"
 #include "store.h"
 
-enum { SEED = 1, DUMP, REBOOT, CUT, LOAD };
+enum { SEED = 1, DUMP, REBOOT, CUT, LOAD, PRIMITIVE };
 
 /* SHA-256 of the seed and a counter, block after block. */
 static struct {
@@ -72,7 +72,7 @@ static void dump(pf_record record)
     pf_frame_put(value, pf_store_read(record, value));
 }
 
-void pf_control(const uint8_t *command, size_t size)
+void pf_control(uint8_t *command, size_t size)
 {
     bool names_record = size >= 2 && command[1] <= RECORD_PROGRESS;
     if (size == 33 && command[0] == SEED) {
@@ -87,6 +87,8 @@ void pf_control(const uint8_t *command, size_t size)
         writes_to_cut = pf_get32(command + 1);
     } else if (names_record && command[0] == LOAD && size - 2 <= PF_MAX_RECORD) {
         pf_store_write((pf_record)command[1], SPAN(command + 2, size - 2));
+    } else if (size >= 1 && command[0] == PRIMITIVE) {
+        pf_call_primitive(command + 1, size - 1);
     } else {
         board_halt();
     }

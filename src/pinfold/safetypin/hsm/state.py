@@ -15,7 +15,7 @@ from pinfold.safetypin.parameters import Parameters
 from pinfold.safetypin.roster import Config
 
 RECORD = "safetypin"
-_PROGRESS_RECORD = "safetypin-keygen"
+PROGRESS_RECORD = "safetypin-keygen"
 
 
 class Secrets(Record):
@@ -71,7 +71,7 @@ class Progress(Record):
 
 
 STATE = Format[State | None]("state of an HSM", State | None)  # None once it has retired
-_PROGRESS = Format[Progress]("progress of an HSM's next key", Progress)
+PROGRESS = Format[Progress]("progress of an HSM's next key", Progress)
 
 
 class Device:
@@ -106,12 +106,12 @@ class Device:
         self._write(RECORD, self._parsed[0])
 
     def load_progress(self, generation: int) -> Progress:
-        data = self.anchor.read(_PROGRESS_RECORD)
-        progress = _PROGRESS.load(data) if data else None
+        data = self.anchor.read(PROGRESS_RECORD)
+        progress = PROGRESS.load(data) if data else None
         return progress if progress and progress.generation == generation else Progress(generation)
 
     def save_progress(self, progress: Progress) -> None:
-        self._write(_PROGRESS_RECORD, _PROGRESS.encode(progress))
+        self._write(PROGRESS_RECORD, PROGRESS.encode(progress))
 
     def open_paths(
         self,

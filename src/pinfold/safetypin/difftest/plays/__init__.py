@@ -1,0 +1,34 @@
+"""Short runs of requests, honest or hostile. A hostile one has a single flaw, so that a firmware
+which lacks one check cannot hide behind the next. Saved scripts name them, so none may be renamed.
+"""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from inspect import getmembers, isfunction
+from random import Random
+
+from pinfold.common.names import unknown
+from pinfold.safetypin.difftest.host import Host, Stuck
+from pinfold.safetypin.difftest.plays import claims, keys, log, membership, punctures, signers
+from pinfold.safetypin.difftest.transcript import Move
+
+PLAYS: dict[str, Callable[[Host], None]] = {
+    name.replace("_", " "): function
+    for module in (membership, keys, log, signers, claims, punctures)
+    for name, function in getmembers(module, isfunction)
+    if function.__module__ == module.__name__ and not name.startswith("_")
+}
+JOIN, RETIRE = "join", "retire"
+
+
+def check_known(moves: Iterable[Move]) -> None:
+    for move in moves:
+        if move.play not in PLAYS:
+            raise unknown("play", move.play, list(PLAYS))
+
+
+def perform(host: Host, moves: Iterable[Move]) -> None:
+    for move in moves:
+        host.move, host.dice = move, Random(move.dice + move.play.encode())
+        with suppress(Stuck):
+            PLAYS[move.play](host)

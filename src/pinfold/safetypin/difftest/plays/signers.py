@@ -1,0 +1,98 @@
+"""Who has signed an update, and who is excused."""
+
+from msgspec.structs import replace
+
+from pinfold.engines.bls12_381 import G2_IDENTITY
+from pinfold.safetypin import hsm_messages as m
+from pinfold.safetypin.difftest.errands import (
+    accept,
+    excuse,
+    naming,
+    next_update,
+    propose,
+    signature,
+)
+from pinfold.safetypin.difftest.host import Host, Stuck
+from pinfold.safetypin.difftest.mangling import flipped
+
+_MOST_ABSENT = 20  # which takes two requests to excuse
+
+
+def do_without_some(host: Host) -> None:
+    _certify(host, _absent(host))
+
+
+def do_without_a_quorum(host: Host) -> None:
+    """One more is absent than may be. Where no quorum is needed, all are, and nobody signs."""
+    serving = host.fleet.serving
+    count = min(len(serving), _spare(host) + 1)
+    if count > _MOST_ABSENT:
+        propose(host, next_update(host, absent=count))
+    else:
+        _certify(host, sorted(host.dice.sample(serving, count)))
+
+
+def sign_wrongly(host: Host) -> None:
+    update = next_update(host)
+    forgeries = [
+        lambda: G2_IDENTITY,
+        lambda: flipped(signature(host, update), host.dice),
+        lambda: signature(host, replace(update, chunk_root=host.rng(32))),
+        lambda: signature(host, update, host.fleet.serving[:1]),
+    ]
+    host.tell(m.Accept(update, host.dice.choice(forgeries)()))
+
+
+def excuse_others_than_are_named(host: Host) -> None:
+    absent = _absent(host)
+    named = naming(host, next_update(host), absent)
+    for update in (
+        replace(named, absent_digest=flipped(named.absent_digest, host.dice)),
+        replace(named, absent=named.absent - 1),
+    ):
+        excuse(host, absent)
+        accept(host, update, absent)
+    accept(host, named, absent)  # each Accept has used up its excuses
+
+
+def excuse_some_and_name_none(host: Host) -> None:
+    excuse(host, _absent(host))
+    accept(host, next_update(host))
+
+
+def excuse_a_stranger(host: Host) -> None:
+    fleet = host.fleet
+    member = fleet.absentee(host.dice.choice(fleet.serving or [0]))
+    for stranger in (
+        replace(member, log_key=fleet.absentee(member.index + 1).log_key),
+        replace(member, index=member.index + 2 ** fleet.seats.bit_length()),
+        replace(member, proof=(*member.proof, bytes(32))),
+        *map(fleet.absentee, sorted(fleet.vacant)[:1]),
+    ):
+        host.tell(m.Excuse(0, (stranger,)))
+
+
+def excuse_out_of_order(host: Host) -> None:
+    first, last = map(host.fleet.absentee, (0, host.fleet.seats - 1))
+    for sent, absentees in host.dice.sample(
+        [(0, (last, first)), (0, (first, first)), (0, (first,)), (1, (first,)), (2, (last,))], 4
+    ):
+        host.tell(m.Excuse(sent, absentees))
+
+
+def _spare(host: Host) -> int:
+    return host.state.config.hsms - host.state.config.quorum
+
+
+def _absent(host: Host) -> list[int]:
+    if (most := min(_spare(host), _MOST_ABSENT)) < 1:
+        raise Stuck
+    count = host.dice.choice([1, host.dice.randint(1, most), most])
+    return sorted(host.dice.sample(host.fleet.serving, count))
+
+
+def _certify(host: Host, absent: list[int]) -> None:
+    update = naming(host, next_update(host), absent)
+    propose(host, update)
+    excuse(host, absent)
+    accept(host, update, absent)

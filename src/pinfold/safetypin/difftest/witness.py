@@ -1,0 +1,121 @@
+"""Verifies what only a device's own keys could have made: signatures, roots and answers."""
+
+from collections import defaultdict
+
+from pinfold.engines import new_engine
+from pinfold.engines.engine import Inauthentic
+from pinfold.engines.p256 import InvalidPoint, Point
+from pinfold.primitives import channel, ecdsa, multisig
+from pinfold.primitives.bloom_encryption import DELETED
+from pinfold.safetypin import hsm_messages as m
+from pinfold.safetypin import log_update, roster, slots
+from pinfold.safetypin.attempt import commitment_of
+from pinfold.safetypin.difftest.difference import Diverges, compare
+from pinfold.safetypin.difftest.trial import Secrets
+from pinfold.safetypin.hsm.state import State
+
+_Recovery = m.Decrypt | m.Prepare | m.Read
+
+
+class Witness:
+    """It is shown replies that have the shape of the reference's. Raises Diverges."""
+
+    def __init__(self, secrets: Secrets, earlier_keys: set[bytes]) -> None:
+        self._engine, self._secrets, self._earlier_keys = new_engine(), secrets, earlier_keys
+        self._member: roster.Member | None = None
+        self._slices: dict[int, dict[int, tuple[bytes, ...]]] = defaultdict(dict)
+        self._challenges: dict[log_update.Update, m.Challenge] = {}
+        self._audited: log_update.Update | None = None
+        self._prepared: dict[bytes, m.Prepare] = {}
+
+    def check(self, request: m.Request, reply: m.Reply, state: State | None) -> None:
+        """`state` is the reference's, of which only the public parts are used."""
+        match request, reply:
+            case m.Generate(), m.Done():
+                self._member = None
+            case _, m.Introduction(member) if member != self._member:
+                self._meet(member)
+            case m.MakeSlots(generation, number), m.Slice(keys):
+                _check_points("Slice.public_keys", keys)
+                self._slices[generation][number] = keys
+            case m.Propose(update), m.Challenge() as challenge:
+                self._audited, first = update, self._challenges.setdefault(update, challenge)
+                _require("Challenge.chunks", "the same chunks as before", first == challenge)
+            case m.Prepare() as prepare, m.Prepared(ticket):
+                self._prepared[ticket] = prepare
+            case _ if self._member and state:
+                self._check_proofs(request, reply, self._member, state)
+
+    def _meet(self, member: roster.Member) -> None:
+        keys = {member.encryption_key, member.signing_key, member.log_key}
+        _require("Introduction.member", "keys that it never had", not keys & self._earlier_keys)
+        _check_points("Introduction.member", (member.encryption_key, member.signing_key))
+        proven = roster.proves_possession(self._engine, member)
+        _require("Introduction.member.possession_proof", "a proof for its log key", proven)
+        self._earlier_keys.update(keys)
+        self._member = member
+
+    def _check_proofs(
+        self, request: m.Request, reply: m.Reply, member: roster.Member, state: State
+    ) -> None:
+        engine = self._engine
+
+        def signed(field: str, statement: bytes, signature: bytes) -> None:
+            holds = ecdsa.verify(engine, member.signing_key, statement, signature)
+            _require(field, "a signature under its signing key", holds)
+
+        match request, reply:
+            case m.Identify(nonce), m.Identity(deployment, index, _, signature):
+                statement = roster.identity_statement(engine, deployment, index, nonce)
+                signed("Identity.signature", statement, signature)
+            case _, m.SignedRoot(generation, root, signature):
+                if any(root):
+                    keys = [k for _, made in sorted(self._slices[generation].items()) for k in made]
+                    compare("reply.SignedRoot.root", None, slots.slot_tree(engine, keys).root, root)
+                statement = slots.root_statement(engine, generation, root)
+                signed("SignedRoot.signature", statement, signature)
+            case m.DeriveKeys(wanted), m.SignedKeys(generation, made, signature):
+                _check_points("SignedKeys.public_keys", made)
+                statement = slots.keys_statement(engine, generation, wanted, made)
+                signed("SignedKeys.signature", statement, signature)
+            case _, m.Signature(signature):
+                update = request.update if isinstance(request, m.Propose) else self._audited
+                assert update
+                statement = log_update.statement(engine, state.deployment, update)
+                holds = multisig.verify(engine, member.log_key, statement, signature)
+                _require("Signature.signature", "a signature under its log key", holds)
+            case m.Commit(ticket), m.Answer() as answer:
+                self._open(self._prepared[ticket], answer, member)
+            case (m.Decrypt() | m.Read()) as recovery, m.Answer() as answer:
+                self._open(recovery, answer, member)
+
+    def _open(self, request: _Recovery, answer: m.Answer, member: roster.Member) -> None:
+        claim, terms, secrets = request.claim, answer.terms, self._secrets
+        sender, share = member.encryption_key, secrets.shares.get(claim.share)
+        if not isinstance(request, m.Decrypt):
+            share = b""
+            if terms.slot is not None and request.order.ciphertext:
+                sealing = secrets.sealings[request.order.ciphertext]
+                sender, share = sealing.slot_keys[terms.slot], sealing.share
+        opening = claim.attempt.opening
+        secret = secrets.reply_secrets[opening.reply_key]
+        context = terms.context(commitment_of(self._engine, opening), claim.position)
+        try:
+            opened = channel.receive(self._engine, secret, sender, context, answer.sealed)
+        except Inauthentic:
+            raise Diverges("reply.Answer.sealed", "a message that opens", "another") from None
+        if share is not None:
+            compare("reply.Answer.sealed, once opened", None, share, opened)
+
+
+def _check_points(field: str, keys: tuple[bytes, ...]) -> None:
+    try:
+        for key in set(keys) - {DELETED}:
+            Point.decode(key)
+    except InvalidPoint:
+        _require(field, "points on P-256", False)
+
+
+def _require(field: str, expected: str, holds: bool) -> None:
+    if not holds:
+        raise Diverges(f"reply.{field}", expected, "something else")
