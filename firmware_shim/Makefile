@@ -8,11 +8,12 @@ ifeq ($(and $(BEARSSL),$(BLST)),)
 $(error set BEARSSL and BLST to the source trees of BearSSL and blst)
 endif
 
-CORE := $(wildcard core/*.c)
-HEADERS := $(wildcard core/*.h include/*.h) Makefile
+CORE := $(wildcard core/*.c) $(OUT)/p256_table.c
+CONTROLS := $(filter-out testing/fuzz.c,$(wildcard testing/*.c))
+HEADERS := $(wildcard core/*.h include/*.h testing/*.h) Makefile
 STRICT := -std=c11 -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wvla -Wmissing-prototypes -Werror \
 	-Iinclude -Icore -isystem $(BEARSSL)/inc -isystem $(BEARSSL)/src -isystem $(BLST)/bindings
-TESTING := -DPINFOLD_TESTING testing/control.c
+TESTING := -DPINFOLD_TESTING $(CONTROLS)
 SANITIZE := -g -fsanitize=address,undefined -fno-sanitize-recover=all
 HOST := -O2 -DPINFOLD_MAX_REQUEST=1048576 -DPINFOLD_STACK_WIPED=65536
 M4 := -Os -mcpu=cortex-m4 -mthumb -ffunction-sections -fdata-sections
@@ -38,21 +39,32 @@ $(LIBS)/host.o:
 	mkdir -p $(@D)
 	$(CC) -O2 -D__BLST_PORTABLE__ $(LIBRARY) $(BLST)/build/assembly.S -nostdlib -r -o $@
 
+$(LIBS)/p256.o:
+	mkdir -p $(@D)
+	$(CC) -O2 -I$(BEARSSL)/inc -I$(BEARSSL)/src $(BEARSSL)/src/ec/ec_p256_m31.c \
+		$(BEARSSL)/src/codec/ccopy.c -nostdlib -r -o $@
+
 $(LIBS)/m4.o: CPU := $(M4)
 $(LIBS)/solo.o: CPU := $(SOLO)
 $(LIBS)/m4.o $(LIBS)/solo.o:
 	mkdir -p $(@D)
 	$(CROSS)gcc $(CPU) -D__BLST_NO_ASM__ $(LIBRARY) -nostdlib -r -o $@
 
+# The table is the same for every target, and is worked out on this machine.
+$(OUT)/p256_table.c: tools/make_p256_table.c core/p256_field.c $(HEADERS) $(LIBS)/p256.o
+	mkdir -p $(@D)
+	$(CC) $(STRICT) -O2 $(filter %.c %.o,$^) -o $(OUT)/make_p256_table
+	$(OUT)/make_p256_table > $@
+
 $(OUT)/hsm-host-test $(OUT)/hsm-qemu-test.elf: EXTRA := $(TESTING)
 $(OUT)/hsm-host-sanitized: EXTRA := $(TESTING) $(SANITIZE) -O1
 
-$(addprefix $(OUT)/hsm-,host host-test host-sanitized): $(CORE) $(HEADERS) testing/control.c \
+$(addprefix $(OUT)/hsm-,host host-test host-sanitized): $(CORE) $(HEADERS) $(CONTROLS) \
 		ports/host/board.c $(LIBS)/host.o
 	mkdir -p $(@D)
 	$(CC) $(STRICT) $(HOST) $(EXTRA) $(CORE) ports/host/board.c $(LIBS)/host.o -o $@
 
-$(OUT)/hsm-qemu.elf $(OUT)/hsm-qemu-test.elf: $(CORE) $(HEADERS) testing/control.c \
+$(OUT)/hsm-qemu.elf $(OUT)/hsm-qemu-test.elf: $(CORE) $(HEADERS) $(CONTROLS) \
 		$(wildcard ports/qemu/*) $(LIBS)/m4.o
 	mkdir -p $(@D)
 	$(CROSS)gcc $(STRICT) $(M4) $(EXTRA) $(CORE) ports/qemu/board.c $(LIBS)/m4.o $(M4_LINK) -o $@

@@ -30,10 +30,17 @@ void pf_random_scalar(uint8_t out[32], const uint8_t order[32]);
 extern const uint8_t pf_p256_order[32];
 
 void pf_hash_to_scalar(uint8_t out[32], const char *label, pf_span seed);
-void pf_public_key(uint8_t out[33], const uint8_t secret[32]);
 bool pf_diffie_hellman(uint8_t out[32], const uint8_t secret[32], const uint8_t point[33]);
 void pf_ecdsa_sign(uint8_t out[64], const uint8_t secret[32], const uint8_t message[32]);
 bool pf_ecdsa_verify(const uint8_t key[33], const uint8_t message[32], const uint8_t signature[64]);
+
+/* p256_fixed_base.c. Every secret must be from 1 to order - 1. */
+
+#define PF_KEY_BATCH 16 /* keys that share an inversion */
+
+/* Any number of 33-byte keys, end to end, from as many 32-byte secrets. */
+void pf_public_keys(uint8_t *out, const uint8_t *secrets, size_t count);
+void pf_public_key(uint8_t out[33], const uint8_t secret[32]);
 
 /* bls.c */
 

@@ -10,13 +10,6 @@ static uint32_t slices_in_a_key(void)
     return p->lazy ? 0 : (p->slots + p->slice_slots - 1) / p->slice_slots;
 }
 
-static void slot_public_key(uint8_t out[33], const pf_key *leaf)
-{
-    uint8_t secret[32];
-    pf_slot_secret(secret, leaf);
-    pf_public_key(out, secret);
-}
-
 /* Adds a subtree to those of a Merkle tree that is being built, joining any of equal height. */
 static void add_subtree(pf_progress *tree, const uint8_t root[32])
 {
@@ -24,6 +17,20 @@ static void add_subtree(pf_progress *tree, const uint8_t root[32])
     memcpy(roots[tree->count++], root, 32);
     for (uint32_t added = ++tree->slices; added % 2 == 0; added /= 2, tree->count--)
         pf_merkle_parent(roots[tree->count - 2], roots[tree->count - 2], roots[tree->count - 1]);
+}
+
+/* Writes up to a batch of slots' public keys, and adds them to their slice's Merkle tree. */
+static void write_slots(pf_writer *reply, pf_progress *slice, const pf_key *leaves, uint32_t count)
+{
+    uint8_t secrets[PF_KEY_BATCH * 32], keys[PF_KEY_BATCH * 33], leaf[32];
+    for (uint32_t i = 0; i < count; i++)
+        pf_slot_secret(secrets + 32 * i, &leaves[i]);
+    pf_public_keys(keys, secrets, count);
+    for (uint32_t i = 0; i < count; i++) {
+        pf_write_bytes(reply, keys + 33 * i, 33);
+        HASH(leaf, "slots/leaf", SPAN(keys + 33 * i, 33));
+        add_subtree(slice, leaf);
+    }
 }
 
 static void write_signature(pf_writer *reply, const uint8_t statement[32])
@@ -50,13 +57,8 @@ pf_reason pf_make_slots(pf_reader *r, pf_writer *reply)
     pf_tree_expand(leaves, &pf_state.keys.next_root, number * size, size, NULL);
     pf_begin_reply(reply, REPLY_SLICE, 2);
     pf_write_array(reply, size);
-    for (uint32_t i = 0; i < size; i++) {
-        uint8_t key[33], leaf[32];
-        slot_public_key(key, &leaves[i]);
-        pf_write_bytes(reply, key, 33);
-        HASH(leaf, "slots/leaf", SPAN(key, 33));
-        add_subtree(&slice, leaf);
-    }
+    for (uint32_t at = 0; at < size; at += PF_KEY_BATCH)
+        write_slots(reply, &slice, leaves + at, size - at < PF_KEY_BATCH ? size - at : PF_KEY_BATCH);
     if (number == progress.slices) {
         add_subtree(&progress, slice.subtree_roots[0]);
         pf_progress_save(&progress);
@@ -114,6 +116,24 @@ static pf_reason derive(derivation *d, pf_reader *r, uint32_t generation)
     return pf_paths_open(&d->paths, generation, d->slots, d->count, blocks, true);
 }
 
+/* A deleted slot's key is zeros. */
+static void write_derived(pf_writer *w, const derivation *d)
+{
+    uint8_t secrets[PF_MAX_SLOTS_PER_TAG * 32], keys[PF_MAX_SLOTS_PER_TAG * 33];
+    size_t live = 0, written = 0;
+    for (uint32_t i = 0; i < d->count; i++) {
+        const pf_key *leaf = pf_paths_key(&d->paths, d->slots[i]);
+        if (leaf->original)
+            pf_slot_secret(secrets + 32 * live++, leaf);
+    }
+    pf_public_keys(keys, secrets, live);
+    pf_write_array(w, d->count);
+    for (uint32_t i = 0; i < d->count; i++) {
+        bool original = pf_paths_key(&d->paths, d->slots[i])->original;
+        pf_write_bytes(w, original ? keys + 33 * written++ : pf_zeros, 33);
+    }
+}
+
 pf_reason pf_derive_keys(pf_reader *r, pf_writer *reply)
 {
     derivation d;
@@ -122,14 +142,7 @@ pf_reason pf_derive_keys(pf_reader *r, pf_writer *reply)
     uint32_t generation = pf_state.keys.next_generation - 1;
     TRY(derive(&d, r, generation));
 
-    pf_write_array(&keys, d.count);
-    for (uint32_t i = 0; i < d.count; i++) {
-        const pf_key *leaf = pf_paths_key(&d.paths, d.slots[i]);
-        uint8_t key[33] = {0};
-        if (leaf->original)
-            slot_public_key(key, leaf);
-        pf_write_bytes(&keys, key, 33);
-    }
+    write_derived(&keys, &d);
     HASH(statement, "slots/derived", WORD(generation), d.packed, WRITTEN(keys));
     pf_begin_reply(reply, REPLY_SIGNED_KEYS, 3);
     pf_write_uint(reply, generation);

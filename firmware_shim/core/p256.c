@@ -51,9 +51,15 @@ static bool expand(uint8_t out[65], const uint8_t point[33])
     return true;
 }
 
+/* The value may be a secret key, so every byte is looked at. */
 static bool is_scalar(const uint8_t value[32])
 {
-    return !pf_same32(value, pf_zeros) && memcmp(value, pf_p256_order, 32) < 0;
+    uint32_t bits = 0, borrow = 0;
+    for (size_t i = 32; i--;) {
+        bits |= value[i];
+        borrow = ((uint32_t)value[i] - pf_p256_order[i] - borrow) >> 31;
+    }
+    return borrow & (0u - bits) >> 31;
 }
 
 void pf_hash_to_scalar(uint8_t out[32], const char *label, pf_span seed)
@@ -63,14 +69,6 @@ void pf_hash_to_scalar(uint8_t out[32], const char *label, pf_span seed)
         HASH(out, label, seed, WORD(counter));
         counter++;
     } while (!is_scalar(out));
-}
-
-void pf_public_key(uint8_t out[33], const uint8_t secret[32])
-{
-    uint8_t point[65];
-    CURVE->mulgen(point, secret, 32, BR_EC_secp256r1);
-    out[0] = (uint8_t)(2 + (point[64] & 1));
-    memcpy(out + 1, point + 1, 32);
 }
 
 bool pf_diffie_hellman(uint8_t out[32], const uint8_t secret[32], const uint8_t point[33])

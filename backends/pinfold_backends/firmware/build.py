@@ -12,9 +12,10 @@ from pinfold_backends.firmware.libraries import BEARSSL, BLST, cache, run
 _PACKAGE = Path(__file__).resolve().parent
 _CODE = (".c", ".h", ".ld")
 _HOST = {"cc": "gcc"}
-_ARM = {"arm-none-eabi-gcc": "gcc-arm-none-eabi libnewlib-arm-none-eabi"}
+# The host's compiler builds the program that works out the table of P-256 points.
+_ARM = _HOST | {"arm-none-eabi-gcc": "gcc-arm-none-eabi libnewlib-arm-none-eabi"}
 
-# For each target: the file that it makes, and its compiler with that compiler's Debian packages.
+# For each target: the file that it makes, and its compilers with their Debian packages.
 TARGETS = {
     "host": ("hsm-host", _HOST),
     "host-test": ("hsm-host-test", _HOST),
