@@ -38,6 +38,11 @@ bool pf_ecdsa_verify(const uint8_t key[33], const uint8_t message[32], const uin
 
 #define PF_KEY_BATCH 16 /* keys that share an inversion */
 
+static inline size_t pf_next_batch(size_t left)
+{
+    return left < PF_KEY_BATCH ? left : PF_KEY_BATCH;
+}
+
 /* Any number of 33-byte keys, end to end, from as many 32-byte secrets. */
 void pf_public_keys(uint8_t *out, const uint8_t *secrets, size_t count);
 void pf_public_key(uint8_t out[33], const uint8_t secret[32]);

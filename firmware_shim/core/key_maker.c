@@ -20,13 +20,13 @@ static void add_subtree(pf_progress *tree, const uint8_t root[32])
 }
 
 /* Writes up to a batch of slots' public keys, and adds them to their slice's Merkle tree. */
-static void write_slots(pf_writer *reply, pf_progress *slice, const pf_key *leaves, uint32_t count)
+static void write_slots(pf_writer *reply, pf_progress *slice, const pf_key *leaves, size_t count)
 {
     uint8_t secrets[PF_KEY_BATCH * 32], keys[PF_KEY_BATCH * 33], leaf[32];
-    for (uint32_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++)
         pf_slot_secret(secrets + 32 * i, &leaves[i]);
     pf_public_keys(keys, secrets, count);
-    for (uint32_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         pf_write_bytes(reply, keys + 33 * i, 33);
         HASH(leaf, "slots/leaf", SPAN(keys + 33 * i, 33));
         add_subtree(slice, leaf);
@@ -58,7 +58,7 @@ pf_reason pf_make_slots(pf_reader *r, pf_writer *reply)
     pf_begin_reply(reply, REPLY_SLICE, 2);
     pf_write_array(reply, size);
     for (uint32_t at = 0; at < size; at += PF_KEY_BATCH)
-        write_slots(reply, &slice, leaves + at, size - at < PF_KEY_BATCH ? size - at : PF_KEY_BATCH);
+        write_slots(reply, &slice, leaves + at, pf_next_batch(size - at));
     if (number == progress.slices) {
         add_subtree(&progress, slice.subtree_roots[0]);
         pf_progress_save(&progress);

@@ -136,8 +136,7 @@ static void make_batch(uint8_t *out, const uint8_t *secrets, size_t count)
 void pf_public_keys(uint8_t *out, const uint8_t *secrets, size_t count)
 {
     for (size_t at = 0; at < count; at += PF_KEY_BATCH)
-        make_batch(out + 33 * at, secrets + 32 * at,
-                   count - at < PF_KEY_BATCH ? count - at : PF_KEY_BATCH);
+        make_batch(out + 33 * at, secrets + 32 * at, pf_next_batch(count - at));
 }
 
 void pf_public_key(uint8_t out[33], const uint8_t secret[32])
