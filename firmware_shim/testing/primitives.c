@@ -86,15 +86,18 @@ static void hash_to_scalar(pf_reader *r, pf_writer *w, uint8_t *out)
     pf_write_bytes(w, out, 32);
 }
 
-static void public_keys(pf_reader *r, pf_writer *w, uint8_t *out)
+static void public_keys(pf_reader *r, pf_writer *w, uint8_t *unused)
 {
-    pf_list secrets = pf_read_list(r, MOST_ITEMS, 32);
+    uint8_t secrets[MOST_ITEMS * 32], keys[MOST_ITEMS * 33];
+    uint32_t count = pf_read_array(r, MOST_ITEMS);
+    (void)unused;
+    for (uint32_t i = 0; i < count; i++)
+        pf_read_into(r, secrets + 32 * i, 32);
     finish(r);
-    pf_write_array(w, secrets.count);
-    for (uint32_t i = 0; i < secrets.count; i++) {
-        pf_public_key(out, pf_item(secrets, i));
-        pf_write_bytes(w, out, 33);
-    }
+    pf_public_keys(keys, secrets, count);
+    pf_write_array(w, count);
+    for (uint32_t i = 0; i < count; i++)
+        pf_write_bytes(w, keys + 33 * i, 33);
 }
 
 static void diffie_hellman(pf_reader *r, pf_writer *w, uint8_t *out)

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from pinfold.cli import difftest
 from pinfold.cli.output import JsonFlag, print_columns, print_json, say
 from pinfold.cli.safetypin.options import number
 from pinfold.common.numbers import check_whole
@@ -16,6 +17,8 @@ from pinfold.errors import InputError
 _MAX_KEYS = 200  # each takes four descriptors, of the usual 1024
 
 app = typer.Typer(help="Devices on a serial port or USB.", rich_markup_mode=None)
+app.command()(difftest.difftest)
+app.command()(difftest.vectors)
 
 
 @app.command("list")

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
-from os.path import commonprefix
 from typing import Any
 
 import msgspec
@@ -82,7 +81,8 @@ def _as_reply(raw: Any) -> Any:
 
 
 def _in_bytes(path: str, expected: bytes, got: bytes) -> tuple[str, str, str]:
-    at = len(commonprefix([expected, got]))
+    shorter = min(len(expected), len(got))
+    at = next((at for at in range(shorter) if expected[at] != got[at]), shorter)
     return f"{path}, from byte {at}" if at else path, _hex(expected, at), _hex(got, at)
 
 

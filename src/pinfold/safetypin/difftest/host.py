@@ -127,7 +127,9 @@ class Host:
                 self._store(generation, key_tree.path_nodes(depth, slots), blocks)
             case m.Prepare(claim, _, order), m.Prepared(ticket, trees):
                 slots = slots_of(self.engine, state.parameters, claim.binding.series, state.index)
-                reached = [generation for generation in state.keys.roots if generation >= order.since]
+                reached = [
+                    generation for generation in state.keys.roots if generation >= order.since
+                ]
                 nodes = key_tree.path_nodes(depth, slots)
                 self._prepared[ticket] = {
                     generation: dict(zip(nodes, blocks, strict=False))

@@ -110,7 +110,9 @@ class _Calls:
     def merkle_verify(self) -> _Call:
         leaves = [self._rng(32) for _ in range(self._dice.randint(1, 41))]
         tree, at = merkle_list.MerkleList(self._engine, leaves), self._dice.randrange(len(leaves))
-        size, index = (number + self._dice.choice([0] * 6 + [1, 64]) for number in (len(leaves), at))
+        size, index = (
+            number + self._dice.choice([0] * 6 + [1, 64]) for number in (len(leaves), at)
+        )
         proof = self._dice.choice([tree.prove(at)] * 6 + [(), (*tree.prove(at), bytes(32))])
         arguments: list[Any] = [self._maybe(tree.root), size, index, leaves[at], proof]
         return arguments, lambda: merkle_list.verify(self._engine, *arguments)

@@ -1,8 +1,6 @@
 """The Python HSM as an oracle: it turns each request into a step, and notes what was reached."""
 
-from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
 
 from pinfold.common.encoding import Malformed
 from pinfold.engines import new_engine
@@ -18,28 +16,6 @@ from pinfold.safetypin.hsm.state import PROGRESS_RECORD, RECORD, Device, State
 from pinfold.safetypin.log_update import Update
 
 UNPARSABLE = "unparsable"
-
-
-@dataclass
-class Coverage:
-    """What a run has put to a device."""
-
-    granted: Counter[str] = field(default_factory=Counter)  # by request or primitive
-    refused: Counter[str] = field(default_factory=Counter)
-    checks: Counter[str] = field(default_factory=Counter)  # that a request was made to fail
-    reboots: int = 0
-    power_cuts: int = 0
-
-    @property
-    def commands(self) -> int:
-        return self.granted.total() + self.refused.total()
-
-    def count(self, step: Step) -> None:
-        if step.do == "reboot":
-            self.reboots += 1
-        else:
-            (self.refused if step.refused else self.granted)[step.name] += 1
-            self.checks.update([step.check] if step.check else [])
 
 
 class _Watched(Device):

@@ -57,11 +57,16 @@ class Step(_Plain, frozen=True):
 
 
 class Case(_Plain, frozen=True):
-    """It starts on a blank device. `steps` are exact, and `script` suits any device."""
+    """It starts on a blank device. `script` suits any, and `steps` only a test build."""
 
     name: Name
     steps: tuple[Step, ...] = ()
     script: Script | None = None
+    unseeded: bool = False  # the steps are then one device's own, and are only to be read
+
+    @property
+    def exact(self) -> bool:
+        return bool(self.steps) and not self.unseeded
 
 
 class _File(_Plain, frozen=True):
@@ -91,7 +96,7 @@ def read_cases(path: Path) -> tuple[Case, ...]:
     try:
         cases = msgspec.convert(plain, _File, builtin_types=[bytes]).cases
     except (msgspec.ValidationError, UnicodeError) as error:
-        raise InputError(f"{path}: {str(error):.300}") from None
+        raise InputError(f"{path}: {error!s:.300}") from None
     for case in cases:
         if not (case.steps or (case.script and case.script.moves)):
             raise InputError(f"{path}: the case {case.name!r} has no steps")

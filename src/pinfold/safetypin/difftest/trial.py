@@ -32,6 +32,7 @@ class Trial:
     def __init__(self) -> None:
         self.reference, self.secrets = Reference(), Secrets()
         self.steps: list[Step] = []
+        self.on_step: Callable[[Step], None] = lambda step: None
 
     def ask(self, request: bytes, seed: bytes, play: str, cut: int = 0) -> bytes:
         step = self.reference.answer(request, seed, play, cut)
@@ -44,3 +45,4 @@ class Trial:
 
     def take(self, step: Step) -> None:
         self.steps.append(step)
+        self.on_step(step)

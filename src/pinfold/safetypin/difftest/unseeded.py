@@ -10,6 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from pinfold.common.encoding import Malformed, Record
+from pinfold.errors import DeviceUnavailable
 from pinfold.hardware.frames import Status
 from pinfold.hardware.targets import Target
 from pinfold.safetypin import hsm_messages as m
@@ -34,15 +35,18 @@ class UnseededTrial(Trial):
 
     def ask(self, request: bytes, seed: bytes, play: str, cut: int = 0) -> bytes:
         asked = parse(request)
-        self.steps.append(Step("request", name_of(asked), play, request=request))
-        data = self._target.exchange(Status.REQUEST, request)
+        try:
+            data = self._target.exchange(Status.REQUEST, request)
+        except DeviceUnavailable:
+            self._note(request, self.reference.answer(request, seed, play), b"")
+            raise
         try:
             reply: m.Reply | None = m.REPLY.decode(data)
         except Malformed:
             reply = None
         self.reference.audit_next(reply.chunks if isinstance(reply, m.Challenge) else None)
         step = self.reference.answer(self._for_reference(asked) or request, seed, play)
-        self.steps[-1] = replace(step, seed=None, request=request, reply=data, state=None)
+        self._note(request, step, data)
 
         expected = m.REPLY.decode(step.reply)
         if type(reply) is type(expected):
@@ -57,11 +61,15 @@ class UnseededTrial(Trial):
             self._target.restart(wipe=False)
             super().reboot()
 
+    def _note(self, request: bytes, step: Step, reply: bytes) -> None:
+        """The transcript holds what the device saw and said, and the reference's verdict."""
+        self.take(replace(step, seed=None, request=request, reply=reply, state=None))
+
     def _paired(self, path: str, ours: Any, theirs: Any, *, keyed: bool) -> Any:
         """`ours`, with the device's value wherever that is a fair partner for the reference's."""
         if isinstance(ours, Record) and type(ours) is type(theirs):
             fields = {
-                name: theirs.signature  # it may be randomised, so it is only verified
+                name: getattr(theirs, name)  # it may be randomised, so it is only verified
                 if name == "signature"
                 else self._paired(
                     f"{path}.{name}",

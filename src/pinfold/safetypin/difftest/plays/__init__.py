@@ -27,8 +27,7 @@ def check_known(moves: Iterable[Move]) -> None:
             raise unknown("play", move.play, list(PLAYS))
 
 
-def perform(host: Host, moves: Iterable[Move]) -> None:
-    for move in moves:
-        host.move, host.dice = move, Random(move.dice + move.play.encode())
-        with suppress(Stuck):
-            PLAYS[move.play](host)
+def perform(host: Host, move: Move) -> None:
+    host.move, host.dice = move, Random(move.dice + move.play.encode())
+    with suppress(Stuck):
+        PLAYS[move.play](host)

@@ -139,5 +139,5 @@ def skip_an_auditor(host: Host) -> None:
 def _try(host: Host, request: m.Decrypt) -> None:
     """In both rounds. The order reaches no generation, and so needs no blocks."""
     host.tell(request)
-    kind = host.dice.choice([m.Prepare, m.Read])
+    kind = m.Prepare if host.often() else m.Read
     host.tell(kind(request.claim, request.evidence, m.Order(since=2**31), ()))

@@ -1,0 +1,113 @@
+"""`pinfold device difftest` and `pinfold device vectors`."""
+
+import shlex
+import sys
+from itertools import count
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pinfold.cli.output import JsonFlag, print_json, progress, say
+from pinfold.cli.safetypin.options import number
+from pinfold.common.numbers import counted
+from pinfold.errors import InputError
+
+Force = Annotated[bool, typer.Option("--force", help="Replace a file that exists.")]
+
+
+def difftest(
+    target: Annotated[
+        str,
+        typer.Argument(metavar="TARGET", help="host, qemu, a port, an executable or an .elf."),
+    ],
+    commands: Annotated[
+        int | None,
+        number("N", "Send at least this many. Default: 10,000; 1,000 to QEMU or a port."),
+    ] = None,
+    seed: Annotated[int, number("S", "Chooses the sequences.")] = 0,
+    replay: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Run a saved divergence, or the vectors.")
+    ] = None,
+    save: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="For divergences. Default: a new divergence-N.json."),
+    ] = None,
+    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
+    force: Force = False,
+    wipe: Annotated[
+        bool, typer.Option("--wipe", help="Do not ask before destroying a device's keys.")
+    ] = False,
+    timeout: Annotated[
+        float, typer.Option(metavar="SECONDS", help="The longest wait for a reply.")
+    ] = 60,
+    levels: Annotated[int, number("L", "For published: nodes on a path of the key tree.")] = 21,
+    indices: Annotated[int, number("W", "For published: the range of leaf indices.")] = 2**21,
+    json: JsonFlag = False,
+) -> None:
+    """Compare a firmware with the Python reference. Exits 1 if they diverge."""
+    from pinfold.safetypin.difftest import difftest
+    from pinfold.safetypin.difftest.junit import to_junit
+    from pinfold.safetypin.difftest.transcript import to_json
+    from pinfold.safetypin.published.commands import Build
+
+    if replay and commands is not None:
+        raise InputError("--replay runs the file's own commands, so leave out --commands")
+    for path in filter(None, (save, junit)):
+        _check_writable(path, force)
+    with progress("Commands") as report:
+        outcome = difftest(
+            target,
+            commands=commands,
+            seed=seed,
+            replay=replay,
+            timeout=timeout,
+            build=Build(levels, indices),
+            confirm=lambda question: wipe or _ask(question),
+            progress=report,
+        )
+    if outcome.divergences and not (save or replay):
+        save = next(p for n in count(1) if not (p := Path(f"divergence-{n}.json")).exists())
+    save = save if outcome.divergences else None
+    if json:
+        print_json({**outcome.to_dict(), "saved": save and str(save)})
+    else:
+        print(outcome, flush=True)
+    if junit:
+        junit.write_text(to_junit(outcome), encoding="utf-8")
+    if save:
+        save.write_text(to_json([found.case for found in outcome.divergences]))
+        again = shlex.join([target, "--replay", str(save)])
+        say(f"To run it again: pinfold device difftest {again}")
+    if outcome.divergences:
+        raise typer.Exit(1)
+
+
+def vectors(
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The JSON file to write.")],
+    force: Force = False,
+) -> None:
+    """Write test vectors for a port of the HSM, with its refusals as well as its answers."""
+    from pinfold.safetypin.difftest.transcript import to_json
+    from pinfold.safetypin.difftest.vectors import vectors
+
+    _check_writable(out, force)
+    cases = vectors()
+    out.write_text(to_json(cases))
+    say(f"Wrote {counted(sum(len(case.steps) for case in cases), 'step')} to {out}.")
+
+
+def _check_writable(path: Path, force: bool) -> None:
+    """Before the run, which may be long."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder")
+    if path.exists() and not force:
+        raise InputError(f"{path} exists; pass --force to replace it")
+    if not path.parent.is_dir():
+        raise InputError(f"the folder {path.parent} does not exist")
+
+
+def _ask(question: str) -> bool:
+    if not (sys.stdin and sys.stdin.isatty()):
+        raise InputError(f"{question}; pass --wipe to allow that")
+    return typer.confirm(f"{question[0].upper()}{question[1:]}. Go on?", err=True)

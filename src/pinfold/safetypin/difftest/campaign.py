@@ -1,0 +1,109 @@
+"""What is put to Pinfold's firmware, in order: the primitives, a tour, and then random lives."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, takewhile
+from typing import get_args
+
+from hypothesis import strategies as st
+
+from pinfold.errors import DeviceUnavailable, InputError
+from pinfold.hardware.controls import Controls
+from pinfold.safetypin import hsm_messages as m
+from pinfold.safetypin.difftest import scripts
+from pinfold.safetypin.difftest.outcome import Divergence, Outcome
+from pinfold.safetypin.difftest.plays import check_known
+from pinfold.safetypin.difftest.primitives import PRIMITIVES, call_of
+from pinfold.safetypin.difftest.rig import Rig
+from pinfold.safetypin.difftest.transcript import Case, Step
+from pinfold.safetypin.hsm.checks import Check
+
+_PRIMITIVES_SHARE = 0.1  # of the commands
+_NO_TEST_BUILD = "it is not a test build"
+
+
+def explore(rig: Rig, outcome: Outcome, commands: int, seed: int) -> Iterator[Divergence]:
+    """Gives a divergence for each faulty primitive, and the first of the protocol."""
+
+    def wanted(_: object) -> bool:
+        return outcome.commands < commands
+
+    if rig.seeded:
+        calls = max(1, round(commands * _PRIMITIVES_SHARE / len(PRIMITIVES)))
+        yield from _call_primitives(rig, outcome, calls, seed)
+    if rig.has_one_life:
+        lazy = seed % 2 == 1
+        other = f"it has one life; an {'even' if lazy else 'odd'} --seed tests those"
+        outcome.skipped["keys made in slices" if lazy else "keys derived on demand"] = other
+        moves = takewhile(
+            wanted, chain.from_iterable(scripts.drawn(scripts.moves_in_service(), seed))
+        )
+        found = rig.play(scripts.tour(lazy=lazy, retire=False), moves)
+        yield from filter(None, [found])
+        return
+    tours = (scripts.tour(lazy=lazy) for lazy in (False, True))
+    for script in takewhile(wanted, chain(tours, scripts.drawn(scripts.lives(), seed))):
+        if found := rig.play(script):
+            yield found
+            return
+
+
+def replay(rig: Rig, outcome: Outcome, cases: Sequence[Case]) -> Iterator[Divergence]:
+    runnable = 0
+    for case in cases:
+        check_known(case.script.moves if case.script else ())
+    for case in cases:
+        if rig.has_one_life and runnable:
+            why = "it has one life, which an earlier case took"
+        elif rig.seeded and case.exact and not _exposes(rig, case.steps[0]):
+            why = "the build does not expose it"
+        elif rig.seeded and case.exact:
+            why, found = "", rig.check(case.steps)
+        elif case.script:
+            why, found = "", rig.play(case.script)
+        else:
+            why = _NO_TEST_BUILD
+        if why:
+            outcome.skipped[f"the case {case.name}"] = why
+            continue
+        runnable += 1
+        if found:
+            yield found
+    if not runnable:
+        raise InputError(f"no case can be run on {rig.target.name}: {why}")
+
+
+def note_gaps(rig: Rig, outcome: Outcome, *, whole: bool) -> None:
+    """Lists what the device cannot show and, after a `whole` run, what was never reached."""
+    skipped = outcome.skipped
+    if not rig.seeded:
+        skipped["stored state"] = skipped["primitives"] = _NO_TEST_BUILD
+    if rig.target.port or not rig.seeded:
+        outcome.power_cuts = 0
+        skipped["power cuts"] = "nothing here can switch it on" if rig.seeded else _NO_TEST_BUILD
+    if rig.has_one_life:
+        skipped["reboots"] = skipped["shrinking"] = "it is on a port, and is not a test build"
+    if whole:
+        why = "a divergence ended the run" if outcome.divergences else "the run did not reach it"
+        for kind in get_args(m.Request):
+            if not outcome.granted[kind.__name__]:
+                skipped[f"granting {kind.__name__}"] = why
+        skipped |= {f"failing {c.name}": why for c in Check if not outcome.checks[c.name]}
+
+
+def _call_primitives(rig: Rig, outcome: Outcome, calls: int, seed: int) -> Iterator[Divergence]:
+    draws = scripts.drawn(st.binary(min_size=8, max_size=8), seed)
+    dice = [next(draws) for _ in range(calls)]
+    for name in PRIMITIVES:
+        steps = [call_of(name, each) for each in dice]
+        if not _exposes(rig, steps[0]):
+            outcome.skipped[name] = "the build does not expose it"
+        elif found := rig.check(steps):
+            yield Divergence(Case(found.case.name, found.case.steps[-1:]), found.difference)
+
+
+def _exposes(rig: Rig, step: Step) -> bool:
+    try:
+        return step.do != "primitive" or bool(Controls(rig.target.exchange).primitive(step.request))
+    except DeviceUnavailable:  # it crashes on this call, as the run will now show
+        rig.revive()
+        return True

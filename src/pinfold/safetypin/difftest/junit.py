@@ -1,0 +1,46 @@
+"""An outcome as JUnit XML, for a CI server."""
+
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from pinfold.safetypin.difftest.outcome import Outcome
+
+
+def to_junit(outcome: Outcome) -> str:
+    """A broken guarantee is how the published firmware is known to behave, and is no failure."""
+    suite = Element("testsuite", name=_clean(f"difftest {outcome.target}"))
+
+    def case(group: str, name: str, note: str = "") -> Element:
+        element = SubElement(suite, "testcase", classname=f"difftest.{group}", name=name)
+        if note:
+            SubElement(element, "system-out").text = note
+        return element
+
+    failed = {divergence.at for divergence in outcome.divergences}
+    for divergence in outcome.divergences:
+        message = _clean(divergence.difference.field)
+        failure = SubElement(case("commands", divergence.at), "failure", message=message)
+        failure.text = _clean(str(divergence))
+    for name in sorted((outcome.granted.keys() | outcome.refused.keys()) - failed):
+        case("commands", name, f"{outcome.granted[name]} granted, {outcome.refused[name]} refused")
+    failed_checks = {divergence.case.steps[-1].check for divergence in outcome.divergences}
+    for name in sorted(outcome.checks.keys() - failed_checks):
+        case("checks", name, f"{outcome.checks[name]} refused")
+    for finding in outcome.guarantees:
+        verdict = f"broken: {finding.shown_by}" if finding.broken else "this attack fails"
+        case("guarantees", finding.name, f"{finding.guarantee}: {verdict}")
+    for what, why in outcome.skipped.items():
+        SubElement(case("skipped", what), "skipped", message=why)
+
+    counts = {"tests": len(suite), "failures": len(outcome.divergences), "errors": 0}
+    for name, value in {**counts, "skipped": len(outcome.skipped)}.items():
+        suite.set(name, str(value))
+    suite.set("time", f"{outcome.seconds:.3f}")
+    top = Element("testsuites")
+    top.append(suite)
+    indent(top)
+    return tostring(top, encoding="unicode", xml_declaration=False) + "\n"
+
+
+def _clean(text: str) -> str:
+    """XML cannot hold most control characters, even escaped."""
+    return "".join(c if c.isprintable() or c == "\n" else "?" for c in text)
