@@ -18,7 +18,7 @@ from pinfold_backends.swtpm import SwtpmBackend, TpmBackend
 from pinfold_backends.swtpm.backends import OWNER_PASSWORD
 from pinfold_backends.swtpm.channels import DeviceFile, Emulator
 from pinfold_backends.swtpm.claim import proven, release, stake
-from pinfold_backends.swtpm.commands import Entity, Tpm
+from pinfold_backends.swtpm.commands import Entity, Policy, Tpm
 from support import tiny
 from support.devices import anchor_of, needs_backend, pty, tpm_on_a_pty
 
@@ -78,11 +78,43 @@ def test_an_old_value_leaves_nv_memory(swtpm, tmp_path):
 
 def test_a_record_needs_the_password(swtpm, tmp_path):
     tpm = Tpm(swtpm.emulator(0))
-    page = proven(tpm, tmp_path / "0000.swtpm/claim").indices[1]
+    page = proven(tpm, tmp_path / "0000.swtpm/claim").pages[0]
     for _ in range(5):
         with pytest.raises(DeviceUnavailable, match="password is wrong"):
             tpm.nv_read(Entity(page.handle, b""), 8)
     assert tpm.nv_read(page, 8) == bytes(8)
+
+
+def test_an_erased_key_is_of_no_use_even_to_the_holder_of_the_claim(swtpm, tmp_path):
+    anchor, tpm = anchor_of(swtpm), Tpm(swtpm.emulator(0))
+    claim, public = proven(tpm, tmp_path / "0000.swtpm/claim"), anchor.public_key(Key.SIGNING)
+    counter, value = claim.key_counter, tpm.nv_read(claim.key_counter, 8)
+    with tpm.policy(counter, value) as policy:
+        digest = policy.digest
+
+    def sign_with_the_old_key(claimed, *, by_password=False):
+        with (
+            tpm.policy(counter, claimed) as met,
+            tpm.primary(Key.SIGNING, claim.derive("key"), Policy(met.session, digest)) as loaded,
+        ):
+            assert loaded[1].encode() == public
+            return tpm.sign(Entity(loaded[0].handle) if by_password else loaded[0], bytes(32))
+
+    def check_ended():
+        now = tpm.nv_read(counter, 8)
+        for claimed, cause in ((value, "counter has moved on"), (now, "policy is not met")):
+            with pytest.raises(DeviceUnavailable, match=cause):
+                sign_with_the_old_key(claimed)
+        with pytest.raises(DeviceUnavailable, match="takes no password"):
+            sign_with_the_old_key(now, by_password=True)
+
+    assert sign_with_the_old_key(value)
+    anchor.erase_keys()
+    check_ended()
+    tpm.nv_undefine(counter.handle)
+    tpm.nv_define(counter, claim.mark, 8, counter=True)
+    tpm.nv_increment(counter)
+    check_ended()
 
 
 def test_it_works_in_a_deep_and_oddly_named_folder(tmp_path):
@@ -164,7 +196,7 @@ def test_a_second_setup_frees_the_indices_of_one_that_died(chip, tmp_path):
         "Deployment.create(sys.argv[1], backend=sys.argv[2])"
     )
     command = [sys.executable, "-c", script, tmp_path / "fleet", f"tpm:2:path={chip},sim"]
-    assert (subprocess.run(command, check=False).returncode, _nv_indices(chip)) == (9, 10)
+    assert (subprocess.run(command, check=False).returncode, _nv_indices(chip)) == (9, 12)
     Deployment.create(tmp_path / "fleet", tiny())
     assert _nv_indices(chip) == 0
 

@@ -128,6 +128,29 @@ def test_its_resident_keys_sign_and_agree(rig, engine, rng):
             anchor.agree(point)
 
 
+def test_erasing_its_keys_ends_them_and_nothing_else(rig):
+    def keys(index):
+        return {rig.anchor(index).public_key(key) for key in (Key.SIGNING, Key.AGREEMENT)}
+
+    old, neighbours = keys(0), keys(1)
+    rig.anchor().write("root", b"kept")
+    rig.anchor().erase_keys()
+    rig.restart()
+    assert keys(0).isdisjoint(old)
+    assert (keys(1), rig.anchor().read("root")) == (neighbours, b"kept")
+
+
+def test_a_key_in_the_anchor_decrypts_as_any_other_does(rig, engine, rng):
+    anchor, block = rig.anchor(), rng(32)
+    sealed = elgamal.encrypt_untagged(engine, anchor.public_key(Key.AGREEMENT), b"", block, rng)
+    assert elgamal.decrypt_untagged(engine, anchor.agree, b"", sealed) == block
+    pointless = elgamal.Untagged(bytes(33), block)
+    ours, again, theirs = (
+        elgamal.decrypt_untagged(engine, rig.anchor(n).agree, b"", pointless) for n in (0, 0, 1)
+    )
+    assert ours == again != theirs
+
+
 def test_a_shared_secret_keeps_its_leading_zero(rig, engine):
     anchor = rig.anchor()
     public = anchor.public_key(Key.AGREEMENT)

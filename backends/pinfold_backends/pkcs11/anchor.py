@@ -18,13 +18,18 @@ _USES = {
     Key.SIGNING: MechanismFlag.SIGN | MechanismFlag.VERIFY,
     Key.AGREEMENT: MechanismFlag.DERIVE,
 }
+_KEYS = tuple(key.value for key in _USES)
 _RECORD = "record"
 
 Sessions = Callable[[], AbstractContextManager[Any]]
 
 
 def destroy_all(session: Any, identity: bytes) -> None:
-    for part in (_RECORD, *(key.value for key in _USES)):
+    _destroy(session, identity, (*_KEYS, _RECORD))
+
+
+def _destroy(session: Any, identity: bytes, parts: tuple[str, ...]) -> None:
+    for part in parts:
         for found in _find(session, _label(identity, part)):
             found.destroy()
 
@@ -130,6 +135,10 @@ class TokenAnchor:
                 return bytes(shared[Attribute.VALUE])
             finally:
                 shared.destroy()
+
+    def erase_keys(self) -> None:
+        with self._sessions() as session:
+            _destroy(session, self._identity, _KEYS)
 
     def _pair(self, session: Any, key: Key) -> tuple[Any, Any]:
         """The public and private halves. They are made on first use, or if a crash left one."""

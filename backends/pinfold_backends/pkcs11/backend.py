@@ -32,9 +32,9 @@ class Pkcs11Backend:
     """With no settings, it makes a SoftHSM token in `folder`. It initialises no other token."""
 
     caveat = (
-        "a PKCS#11 token only stores an HSM's keys: they are used in this process, and are open "
-        "to whoever has the token and its PIN; SoftHSM's files can be copied or rolled back, and "
-        "an erased key may linger"
+        "a PKCS#11 token keeps an HSM's two P-256 keys inside, but the HSM runs in this process, "
+        "and whoever has the token and its PIN can use those keys and read the rest; SoftHSM's "
+        "files can be copied or rolled back, and an erased key may linger"
     )
 
     def __init__(

@@ -1,7 +1,8 @@
 """A trust anchor in a TPM."""
 
 import hashlib
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
@@ -49,10 +50,10 @@ class TpmAnchor:
         self._records.write(name, value)
 
     def counter(self) -> int:
-        return int.from_bytes(self._tpm.nv_read(self._claim.indices[0], 8))
+        return int.from_bytes(self._tpm.nv_read(self._claim.counter, 8))
 
     def increment(self) -> int:
-        self._tpm.nv_increment(self._claim.indices[0])
+        self._tpm.nv_increment(self._claim.counter)
         return self.counter()
 
     def clock(self) -> Clock:
@@ -71,13 +72,25 @@ class TpmAnchor:
         with self._loaded(Key.AGREEMENT) as (key, _):
             return self._tpm.ecdh(key, peer)
 
+    def erase_keys(self) -> None:
+        self._tpm.nv_increment(self._claim.key_counter)
+
     def quote(self, nonce: bytes) -> Quote:
         with self._loaded(Key.ATTESTATION) as (key, _):
             return self._tpm.quote(key, challenge(nonce))
 
-    def _loaded(self, key: Key) -> AbstractContextManager[tuple[Entity, Point]]:
-        """Derived anew for each use, so that it takes none of the TPM's few persistent slots."""
-        return self._tpm.primary(key, self._claim.derive("key"), self._claim.derive("key password"))
+    @contextmanager
+    def _loaded(self, key: Key) -> Iterator[tuple[Entity, Point]]:
+        """Derived anew for each use, so that it takes none of the TPM's few persistent slots.
+
+        What can be derived cannot be deleted, so its policy ties it to one value of a counter.
+        """
+        tpm, counter = self._tpm, self._claim.key_counter
+        with (
+            tpm.policy(counter, tpm.nv_read(counter, 8)) as policy,
+            tpm.primary(key, self._claim.derive("key"), policy) as loaded,
+        ):
+            yield loaded
 
     @cached_property
     def _claim(self) -> Claim:
@@ -85,4 +98,4 @@ class TpmAnchor:
 
     @cached_property
     def _records(self) -> Records[Entity]:
-        return Records(_Pages(self._tpm, self._claim.indices[1:]), self._tpm.name)
+        return Records(_Pages(self._tpm, self._claim.pages), self._tpm.name)

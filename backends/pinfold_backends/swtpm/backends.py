@@ -60,8 +60,9 @@ class TpmBackend:
     """Every device has indices of its own in the one TPM at `path`."""
 
     caveat = (
-        "a TPM only stores an HSM's keys: they are used in this process, cross the bus in the "
-        "clear, and are open to whoever has both the TPM and this folder"
+        "a TPM keeps an HSM's two P-256 keys inside, but the HSM runs in this process, its other "
+        "keys cross the bus in the clear, and whoever has both the TPM and this folder can use "
+        "them all"
     )
 
     def __init__(self, folder: Path, *, path: Path) -> None:

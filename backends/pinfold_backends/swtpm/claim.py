@@ -13,12 +13,12 @@ from pinfold.hardware.device_files import load_device_file
 from pinfold_backends.swtpm.commands import Entity, Tpm
 
 _OWNER_INDICES = range(0x01800000, 0x01C00000)  # by the TCG's registry of handles
-_PAGES = MAX_RECORDS + 1
+_COUNTERS, _PAGES = 2, MAX_RECORDS + 1
 _DRAWS = 16
 
 
 class Claim(Record):
-    """A counter at `first`, and the pages after it."""
+    """Two counters from `first` on, and the pages after them."""
 
     first: Uint
     secret: Bytes32
@@ -37,7 +37,20 @@ class Claim(Record):
     @property
     def indices(self) -> list[Entity]:
         password = self.derive("index password")
-        return [Entity(self.first + offset, password) for offset in range(1 + _PAGES)]
+        return [Entity(self.first + offset, password) for offset in range(_COUNTERS + _PAGES)]
+
+    @property
+    def counter(self) -> Entity:
+        return self.indices[0]
+
+    @property
+    def key_counter(self) -> Entity:
+        """The resident keys work only while it keeps its value."""
+        return self.indices[1]
+
+    @property
+    def pages(self) -> list[Entity]:
+        return self.indices[_COUNTERS:]
 
 
 _CLAIM = Format[Claim]("claim to a TPM's indices", Claim)
@@ -48,10 +61,10 @@ def stake(tpm: Tpm, path: Path, rng: randomness.Random = randomness.system) -> N
     release(tpm, path)
     claim = _vacant(tpm, rng)
     write_durably(path, [_CLAIM.encode(claim)])  # first, so that a crash orphans no index
-    counter, *pages = claim.indices
-    tpm.nv_define(counter, claim.mark, 8, counter=True)
-    tpm.nv_increment(counter)  # until then it cannot be read
-    for page in pages:
+    for counter in (claim.counter, claim.key_counter):
+        tpm.nv_define(counter, claim.mark, 8, counter=True)
+        tpm.nv_increment(counter)  # until then it cannot be read
+    for page in claim.pages:
         tpm.nv_define(page, claim.mark, MAX_COPY_SIZE)
         tpm.nv_write(page, bytes(MAX_COPY_SIZE))
 
@@ -80,7 +93,8 @@ def proven(tpm: Tpm, path: Path) -> Claim:
 
 def _vacant(tpm: Tpm, rng: randomness.Random) -> Claim:
     for _ in range(_DRAWS):
-        claim = Claim(_OWNER_INDICES[randomness.below(len(_OWNER_INDICES) - _PAGES, rng)], rng(32))
+        offset = randomness.below(len(_OWNER_INDICES) - _COUNTERS - _PAGES, rng)
+        claim = Claim(_OWNER_INDICES[offset], rng(32))
         if all(tpm.nv_policy(index.handle) is None for index in claim.indices):
             return claim
     raise DeviceUnavailable(f"{tpm.name}: it has no run of free NV indices")

@@ -1,4 +1,4 @@
-"""The TPM 2.0 commands that an anchor needs, under password authorisation.
+"""The TPM 2.0 commands that an anchor needs. Indices take passwords, and keys a policy.
 
 Names and layouts are those of the TPM 2.0 Library specification, parts 2 and 3.
 """
@@ -25,28 +25,32 @@ class _Command(IntEnum):
     NV_Increment = 0x134
     NV_Write = 0x137
     Shutdown = 0x145
+    PolicyNV = 0x149
     NV_Read = 0x14E
     ECDH_ZGen = 0x154
     Quote = 0x158
     Sign = 0x15D
     FlushContext = 0x165
     NV_ReadPublic = 0x169
+    StartAuthSession = 0x176
     GetCapability = 0x17A
     ReadClock = 0x181
+    PolicyGetDigest = 0x189
 
 
 _NO_SESSIONS, _SESSIONS, _HASHCHECK = 0x8001, 0x8002, 0x8024  # TPM_ST
 _OWNER, _NO_HIERARCHY, _PASSWORD = 0x40000001, 0x40000007, 0x40000009  # TPM_RH
 _SHA256, _NULL, _ECDSA, _ECC, _P256 = 0x0B, 0x10, 0x18, 0x23, 0x03  # TPM_ALG and TPM_ECC_CURVE
 _TPM_PROPERTIES, _NV_BUFFER_MAX = 6, 0x12C  # TPM_CAP and TPM_PT
+_POLICY_SESSION, _CONTINUE_SESSION, _EQUAL = 1, 1, 0  # TPM_SE, TPMA_SESSION and TPM_EO
 _CAUTIOUS_NV_BUFFER = 512  # for a TPM that does not say
 
 # Nothing here counts towards the dictionary-attack lock-out, which every power cut would bring
 # nearer. The passwords are random, so they need no such protection.
 _NV_ATTRIBUTES = 1 << 2 | 1 << 18 | 1 << 25  # AUTHWRITE, AUTHREAD, NO_DA
 _NV_COUNTER = 1 << 4
-# fixedTPM, fixedParent, sensitiveDataOrigin, userWithAuth, noDA
-_KEY_ATTRIBUTES = 1 << 1 | 1 << 4 | 1 << 5 | 1 << 6 | 1 << 10
+# fixedTPM, fixedParent, sensitiveDataOrigin, adminWithPolicy, noDA
+_KEY_ATTRIBUTES = 1 << 1 | 1 << 4 | 1 << 5 | 1 << 7 | 1 << 10
 _RESTRICTED, _DECRYPT, _SIGN = 1 << 16, 1 << 17, 1 << 18
 _USES = {Key.SIGNING: _SIGN, Key.AGREEMENT: _DECRYPT, Key.ATTESTATION: _SIGN | _RESTRICTED}
 
@@ -56,11 +60,15 @@ _PAUSES = (0, 0.01, 0.1, 0.5, 2)
 _CAUSES = {
     0x100: "it has not been started up",
     0x101: "it is in failure mode",
+    0x126: "the counter has moved on",
+    0x12F: "the key takes no password",
     0x14B: "its NV memory is full",
     0x14C: "the index is taken",
     _NO_SUCH_HANDLE: "the index or key is not there",
     0x902: "it has no room for another key",
+    0x903: "it has no room for another session",
     0x921: "it is locked out",
+    0x99D: "the key's policy is not met",
     0x9A2: "the password is wrong",
 }
 
@@ -75,10 +83,18 @@ class Entity(NamedTuple):
     """An NV index or a loaded key."""
 
     handle: int
-    password: bytes
+    password: bytes = b""
+    session: int = _PASSWORD
 
     def __repr__(self) -> str:
         return f"Entity({self.handle:#x})"
+
+
+class Policy(NamedTuple):
+    """A session in which a condition has been met, and the digest that names the condition."""
+
+    session: int
+    digest: bytes
 
 
 class _Response:
@@ -156,15 +172,30 @@ class Tpm:
         return Clock(restarts=resets, milliseconds=clock)
 
     @contextmanager
-    def primary(self, use: Key, unique: bytes, password: bytes) -> Iterator[tuple[Entity, Point]]:
-        """Loads the key that the TPM derives from its owner's seed, `use` and `unique`."""
+    def policy(self, index: Entity, value: bytes) -> Iterator[Policy]:
+        """The condition that the caller has the index's password, and the index this value."""
+        unbound, nonce = _NO_HIERARCHY.to_bytes(4) * 2, _sized(bytes(16))  # nothing is keyed by it
+        kind = _sized(b"") + struct.pack(">BHH", _POLICY_SESSION, _NULL, _SHA256)
+        session = self._call(_Command.StartAuthSession, unbound + nonce + kind).number(4)
+        try:
+            comparison = _sized(value) + struct.pack(">HH", 0, _EQUAL)
+            self._authorised(_Command.PolicyNV, index, comparison, index.handle, session)
+            yield Policy(session, self._call(_Command.PolicyGetDigest, session.to_bytes(4)).sized())
+        finally:
+            self._flush(session)
+
+    @contextmanager
+    def primary(self, use: Key, unique: bytes, policy: Policy) -> Iterator[tuple[Entity, Point]]:
+        """Loads, for one use, the key that the TPM derives from its owner's seed and all three."""
         scheme = _NULL.to_bytes(2) if use is Key.AGREEMENT else struct.pack(">HH", _ECDSA, _SHA256)
         template = (
-            struct.pack(">HHIHH", _ECC, _SHA256, _KEY_ATTRIBUTES | _USES[use], 0, _NULL)
+            struct.pack(">HHI", _ECC, _SHA256, _KEY_ATTRIBUTES | _USES[use])
+            + _sized(policy.digest)
+            + _NULL.to_bytes(2)
             + scheme
             + struct.pack(">HH", _P256, _NULL)
         )
-        sensitive = _sized(_sized(password) + _sized(b""))
+        sensitive = _sized(_sized(b"") + _sized(b""))
         public = _sized(template + _sized(unique) + _sized(b""))
         no_creation_data = _sized(b"") + bytes(4)
         response = self._call(
@@ -176,10 +207,10 @@ class Tpm:
         try:
             response.take(4 + 2 + len(template))  # two sizes, and the template again
             x, y = response.scalar(), response.scalar()
-            yield Entity(handle, password), Point(int.from_bytes(x), int.from_bytes(y))
+            public_key = Point(int.from_bytes(x), int.from_bytes(y))
+            yield Entity(handle, session=policy.session), public_key
         finally:
-            if self._channel.is_open:  # on a new connection, the handle could be another's
-                self._call(_Command.FlushContext, handle.to_bytes(4))
+            self._flush(handle)
 
     def sign(self, key: Entity, digest: bytes) -> bytes:
         no_ticket = struct.pack(">HIH", _HASHCHECK, _NO_HIERARCHY, 0)
@@ -212,6 +243,10 @@ class Tpm:
             return response.number(4) or _CAUTIOUS_NV_BUFFER
         return _CAUTIOUS_NV_BUFFER
 
+    def _flush(self, handle: int) -> None:
+        if self._channel.is_open:  # on a new connection, the handle could be another's
+            self._call(_Command.FlushContext, handle.to_bytes(4))
+
     def _authorised(
         self, command: _Command, entity: Entity, parameters: bytes, *others: int
     ) -> _Response:
@@ -236,5 +271,5 @@ class Tpm:
 
 
 def _session(entity: Entity) -> bytes:
-    session = struct.pack(">IHB", _PASSWORD, 0, 0) + _sized(entity.password)
+    session = struct.pack(">IHB", entity.session, 0, _CONTINUE_SESSION) + _sized(entity.password)
     return len(session).to_bytes(4) + session

@@ -46,6 +46,9 @@ class FullAnchor(TrustAnchor, Protocol):
     def agree(self, point: bytes) -> bytes:
         """The x coordinate of the agreement key times a compressed point. Raises InvalidPoint."""
 
+    def erase_keys(self) -> None:
+        """Ends the resident keys for good. Any later use is of new ones."""
+
     def quote(self, nonce: bytes) -> Quote: ...
 
 

@@ -14,7 +14,7 @@ class Feature(Enum):
 
 
 class Key(Enum):
-    """An anchor's resident P-256 keys. Each has one use, and lasts until it is provisioned anew."""
+    """An anchor's resident P-256 keys. Each has one use, and lasts until the keys are erased."""
 
     SIGNING = "signing"
     AGREEMENT = "agreement"

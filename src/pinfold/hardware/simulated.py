@@ -63,6 +63,9 @@ class Simulated(ABC):
         public = ec.EllipticCurvePublicNumbers(peer.x, peer.y, ec.SECP256R1()).public_key()
         return self._key(Key.AGREEMENT).exchange(ec.ECDH(), public)
 
+    def erase_keys(self) -> None:
+        self._save_resident(_RESIDENT.encode(_Resident(self._rng(32), self.counter())))
+
     def quote(self, nonce: bytes) -> Quote:
         statement = simulated_statement(nonce, self.clock())
         return Quote(statement, self._sign(Key.ATTESTATION, statement))

@@ -7,12 +7,13 @@ forward secret exactly when both secrets are erased after use.
 from pinfold.common.randomness import Random
 from pinfold.engines.engine import Engine, Inauthentic
 from pinfold.engines.p256 import InvalidPoint
+from pinfold.primitives.elgamal import Secret, agree
 
 _NONCE_SIZE = 12
 
 
 def send(
-    engine: Engine, secret: int, peer: bytes, context: bytes, message: bytes, rng: Random
+    engine: Engine, secret: Secret, peer: bytes, context: bytes, message: bytes, rng: Random
 ) -> bytes:
     """Raises InvalidPoint if `peer` is no public key."""
     nonce = rng(_NONCE_SIZE)
@@ -28,5 +29,5 @@ def receive(engine: Engine, secret: int, peer: bytes, context: bytes, sealed: by
     return engine.open(key, int.from_bytes(sealed[:_NONCE_SIZE]), sealed[_NONCE_SIZE:])
 
 
-def _key(engine: Engine, secret: int, peer: bytes, context: bytes) -> bytes:
-    return engine.hash("channel/key", engine.diffie_hellman(secret, peer), context)[:16]
+def _key(engine: Engine, secret: Secret, peer: bytes, context: bytes) -> bytes:
+    return engine.hash("channel/key", agree(engine, secret, peer), context)[:16]

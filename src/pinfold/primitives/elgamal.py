@@ -4,10 +4,17 @@ To encrypt to X = xG, pick r, send U = rG, and use a hash of U and rX as a symme
 A ciphertext does not show which public key it was made for.
 """
 
+from collections.abc import Callable
+
 from pinfold.common.encoding import Bytes32, Bytes33, Record
 from pinfold.common.randomness import Random, below
 from pinfold.engines.engine import Engine, Inauthentic
 from pinfold.engines.p256 import ORDER, InvalidPoint
+
+Secret = int | Callable[[bytes], bytes]
+"""A secret key; or, for one that stays in a device, its Diffie-Hellman with any point."""
+
+_NOBODYS_POINT = b"\2" + (5).to_bytes(32)  # whose logarithm is not known
 
 
 def secret_key(rng: Random) -> int:
@@ -17,6 +24,11 @@ def secret_key(rng: Random) -> int:
 def keygen(engine: Engine, rng: Random) -> tuple[int, bytes]:
     secret = secret_key(rng)
     return secret, engine.public_key(secret)
+
+
+def agree(engine: Engine, secret: Secret, point: bytes) -> bytes:
+    """Raises InvalidPoint."""
+    return secret(point) if callable(secret) else engine.diffie_hellman(secret, point)
 
 
 def xor(left: bytes, right: bytes) -> bytes:
@@ -62,13 +74,14 @@ def encrypt_untagged(
     return Untagged(point, _feistel(engine, key, block, rounds=(0, 1, 2, 3)))
 
 
-def decrypt_untagged(engine: Engine, secret: int, context: bytes, ciphertext: Untagged) -> bytes:
+def decrypt_untagged(engine: Engine, secret: Secret, context: bytes, ciphertext: Untagged) -> bytes:
     """Never fails. With another key or context, or any bit changed, the result is noise."""
     try:
-        shared = engine.diffie_hellman(secret, ciphertext.point)
+        shared = agree(engine, secret, ciphertext.point)
         key = engine.hash("elgamal/untagged", ciphertext.point, shared, context)
     except InvalidPoint:
-        key = engine.hash("elgamal/no-point", ciphertext.point, secret.to_bytes(32), context)
+        private = secret(_NOBODYS_POINT) if callable(secret) else secret.to_bytes(32)
+        key = engine.hash("elgamal/no-point", ciphertext.point, private, context)
     return _feistel(engine, key, ciphertext.block, rounds=(3, 2, 1, 0))
 
 

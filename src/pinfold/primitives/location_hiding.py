@@ -50,7 +50,7 @@ def encrypt(
 
 
 def decrypt_share(
-    engine: Engine, secret: int, context: bytes, position: int, share: elgamal.Untagged
+    engine: Engine, secret: elgamal.Secret, context: bytes, position: int, share: elgamal.Untagged
 ) -> bytes:
     """What the holder of one key does. It cannot tell whether the result is a real share."""
     return elgamal.decrypt_untagged(engine, secret, at_position(context, position), share)

@@ -13,6 +13,7 @@ from pinfold.hardware.block_store import BlockStore
 from pinfold.hardware.link import Link
 from pinfold.primitives import ecdsa, elgamal, multisig
 from pinfold.safetypin import hsm_messages as m
+from pinfold.safetypin import quotes
 from pinfold.safetypin.errors import Unproven
 from pinfold.safetypin.log_update import certificate_holds, follow_change
 from pinfold.safetypin.parameters import Parameters
@@ -55,6 +56,7 @@ def set_up(
     config = first_config(engine, parameters, members)
     rotation = Rotation(engine, parameters, store, Keyrings(parameters, store), fleet)
     _enrol(rotation, seats, config, m.Head())
+    quotes.certify(engine, authority, deployment, link_to, seats, store)
 
     naming_key = None
     if parameters.opaque_ids:
@@ -96,6 +98,8 @@ def change_roster(
     config = amend(engine, roster, change).config
     # A newcomer starts from the present roster, and learns of its own seat as the others do.
     _enrol(provider.rotation, seats, roster.config, head)
+    link_to, store = provider.fleet.link_to, provider.store
+    quotes.certify(engine, authority, roster.deployment, link_to, seats, store)
     signature = ecdsa.sign(engine, authority, decree_statement(engine, roster.deployment, config))
     log.schedule(Reconfigure(change, Decree(config, signature)))
     provider.run_epoch()

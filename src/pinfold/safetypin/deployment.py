@@ -25,7 +25,8 @@ from pinfold.safetypin.parameters import Parameters
 from pinfold.safetypin.provider.desk import Desk
 from pinfold.safetypin.provider.embedded import Embedded
 from pinfold.safetypin.provider.standing import standings
-from pinfold.safetypin.results import Status
+from pinfold.safetypin.quotes import fresh_quotes
+from pinfold.safetypin.results import HsmQuote, Status
 from pinfold.safetypin.roster import MAX_CHANGE
 from pinfold.safetypin.series import canonical_user
 from pinfold.service import require_extra
@@ -101,6 +102,12 @@ class Deployment(Backups):
         with self._running() as (_, desk):
             desk.provider.resume()
             return self._status(desk, None if user is None else canonical_user(user))
+
+    def quotes(self) -> tuple[HsmQuote, ...]:
+        """A fresh, verified quote of its log head from each HSM that is on a TPM and answers."""
+        with self._running() as (_, desk):
+            desk.provider.resume()
+            return fresh_quotes(desk.provider, randomness.system)
 
     def rotate(self) -> Status:
         """Gives every HSM a new key now, and erases its oldest. One that is away does so later."""

@@ -17,17 +17,21 @@ from pinfold.common.files import sync_folder, write_durably
 from pinfold.common.locking import sole
 from pinfold.engines import new_engine
 from pinfold.errors import DeviceFailed, InputError, PinfoldError, StoreDamaged
-from pinfold.hardware.anchor import TrustAnchor
+from pinfold.hardware.anchor import FullAnchor
 from pinfold.hardware.blob_store import FolderBlobs
 from pinfold.hardware.block_store import SqliteStore
+from pinfold.hardware.features import Feature
 from pinfold.hardware.layout import Layout
 from pinfold.hardware.link import Link
 from pinfold.hardware.mixed import MixedBackend, discard
 from pinfold.hardware.registry import Backend
+from pinfold.hardware.simulated import Simulated
 from pinfold.safetypin.hsm import Hsm
+from pinfold.safetypin.hsm.resident import ResidentDevice
 from pinfold.safetypin.hsm.state import Device
 from pinfold.safetypin.provider import Provider
 from pinfold.safetypin.provider.desk import Desk
+from pinfold.safetypin.quotes import QuotingHsm
 from pinfold.safetypin.roster import ROSTER, Roster
 
 FORMAT = 1
@@ -168,7 +172,11 @@ def _warn_of_failure(failed: Iterator[int], hsm: int, cause: str) -> None:
 def connector(devices: Backend, engine: str) -> Callable[[int], Link]:
     """Connects to each HSM when it is first wanted."""
 
-    def program(anchor: TrustAnchor) -> Link:
-        return Hsm(Device(anchor, new_engine(engine), randomness.system))
+    def program(anchor: FullAnchor) -> Link:
+        # A simulated anchor guards its own keys no better than it does a record.
+        if isinstance(anchor, Simulated) or Feature.KEYS in anchor.lacks:
+            return Hsm(Device(anchor, new_engine(engine), randomness.system))
+        device = ResidentDevice(anchor, new_engine(engine), randomness.system)
+        return Hsm(device) if Feature.QUOTE in anchor.lacks else QuotingHsm(device)
 
     return cache(lambda seat: devices.connect(seat, program))

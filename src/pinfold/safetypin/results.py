@@ -141,6 +141,18 @@ class Status(Result):
 
 
 @dataclass(frozen=True, kw_only=True)
+class HsmQuote(Result):
+    hsm: int
+    epoch: int
+    digest: str
+    current: bool  # whether those are the provider's latest
+    boot_digest: str  # of PCRs 0 to 7
+    attestation_key: str
+    statement: str  # the TPMS_ATTEST that the TPM signed
+    signature: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class LoggedAttempt(Result):
     epoch: int
     period: int

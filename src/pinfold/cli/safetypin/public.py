@@ -2,18 +2,20 @@
 
 import time
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from pinfold.cli.output import JsonFlag, print_columns, print_json, say, working
+from pinfold.cli.safetypin import options
 from pinfold.cli.safetypin.options import CaFile, ClientDir, Fingerprint, Place, TokenFile, connect
 from pinfold.common.numbers import counted
 from pinfold.errors import InputError, ServiceUnavailable
 
 if TYPE_CHECKING:
-    from pinfold.safetypin.results import AuditResult, BackupStatus, Status
+    from pinfold.safetypin.results import AuditResult, BackupStatus, HsmQuote, Status
 
 _FOLLOW_SECONDS = 1
 
@@ -21,6 +23,9 @@ _FOLLOW_SECONDS = 1
 def status(
     place: Place,
     user: Annotated[str | None, typer.Option(metavar="U", help="List only this user.")] = None,
+    quotes: Annotated[
+        bool, typer.Option("--quotes", help="For a folder: have each TPM quote its HSM's log head.")
+    ] = False,
     client_dir: ClientDir = None,
     token_file: TokenFile = None,
     ca_file: CaFile = None,
@@ -28,10 +33,13 @@ def status(
     json: JsonFlag = False,
 ) -> None:
     """Show the fleet, the log and the backups."""
+    if quotes and options.is_url(place):
+        raise InputError("--quotes is the operator's: it takes the deployment's folder, not a URL")
     state = connect(place, client_dir, token_file, ca_file, fingerprint).status(user=user)
+    quoted = options.deployment(place).quotes() if quotes else ()
     warn_of_renewals(state)
     if json:
-        print_json(state)
+        print_json(asdict(state) | {"quotes": quoted} if quotes else state)
         return
     slots = f"{state.slots:,} slots{' derived on demand' if state.lazy else ''}"
     policy, last = "in total", state.period + state.collections_left
@@ -60,6 +68,16 @@ def status(
             for b in state.backups
         ]
         print_columns([("User", "Stored bytes", "Guesses left", "State", "Outlook"), *rows])
+    if quoted:
+        print()
+        _print_quotes(quoted)
+
+
+def _print_quotes(quotes: tuple["HsmQuote", ...]) -> None:
+    rows = [
+        (q.hsm, q.epoch, q.digest[:16], "yes" if q.current else "no", q.boot_digest) for q in quotes
+    ]
+    print_columns([("Quoted HSM", "Epoch", "Log digest", "Current", "Boot digest"), *rows])
 
 
 def warn_of_renewals(state: "Status") -> None:

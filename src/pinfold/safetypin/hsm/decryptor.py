@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from pinfold.engines.engine import Inauthentic
 from pinfold.primitives import bloom_encryption, channel, key_tree, location_hiding, shamir
+from pinfold.primitives.elgamal import Secret
 from pinfold.safetypin import envelope
 from pinfold.safetypin import hsm_messages as m
 from pinfold.safetypin.attempt import Claim
@@ -34,7 +35,7 @@ class Decryptor:
         """Round one. No refusal depends on a secret, so none says whether the PIN is right."""
         engine, state, claim = self._engine, self._device.load(), request.claim
         commitment = admit(self._device, state, claim, request.evidence)
-        secret = int.from_bytes(state.secrets.encryption)
+        secret = self._device.encryption_secret(state.secrets)
         context = envelope.context_of(engine, claim.binding)
         share = location_hiding.decrypt_share(engine, secret, context, claim.position, claim.share)
         # A fresh key would gain nothing here: whoever steals `secret` can compute this share.
@@ -85,8 +86,8 @@ class Decryptor:
         live = _first_live_slot(paths.get(order.generation), slots)
         if order.ciphertext is None or live is None:
             # It has no share to give, yet other envelopes of the series may still reach it.
-            secret = int.from_bytes(state.secrets.encryption)
-            return self._send(secret, claim, commitment, terms, b""), paths
+            long_term = device.encryption_secret(state.secrets)
+            return self._send(long_term, claim, commitment, terms, b""), paths
 
         which, secret = live
         where = location_hiding.at_position(
@@ -101,7 +102,7 @@ class Decryptor:
         return self._send(secret, claim, commitment, replace(terms, slot=which), share), paths
 
     def _send(
-        self, secret: int, claim: Claim, commitment: bytes, terms: m.Terms, share: bytes
+        self, secret: Secret, claim: Claim, commitment: bytes, terms: m.Terms, share: bytes
     ) -> m.Answer:
         engine, rng, peer = self._engine, self._device.rng, claim.attempt.opening.reply_key
         context = terms.context(commitment, claim.position)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from msgspec.structs import replace
 
 from pinfold.engines.engine import Engine
-from pinfold.primitives import ecdsa, key_tree, merkle_list
+from pinfold.primitives import key_tree, merkle_list
 from pinfold.primitives.bloom_encryption import DELETED
 from pinfold.primitives.hashing import hash_to_scalar
 from pinfold.safetypin import hsm_messages as m
@@ -57,7 +57,7 @@ class KeyMaker:
             device.save(replace(state, keys=keys))
         root = progress.subtree_roots[0] if progress.subtree_roots else bytes(32)
         statement = root_statement(self._engine, generation, root)
-        return m.SignedRoot(generation, root, self._sign(state, statement))
+        return m.SignedRoot(generation, root, device.sign(state.secrets, statement))
 
     def derive_keys(self, request: m.DeriveKeys) -> m.SignedKeys:
         """In the newest generation."""
@@ -67,7 +67,7 @@ class KeyMaker:
         made = dict(zip(secrets, engine.public_keys(list(secrets.values())), strict=True))
         keys = tuple(made.get(slot, DELETED) for slot in request.slots)
         statement = keys_statement(engine, generation, request.slots, keys)
-        return m.SignedKeys(generation, keys, self._sign(state, statement))
+        return m.SignedKeys(generation, keys, self._device.sign(state.secrets, statement))
 
     def derive_blocks(self, request: m.DeriveBlocks) -> m.DerivedBlocks:
         """The very blocks that `make_slots` would have given."""
@@ -83,9 +83,6 @@ class KeyMaker:
         slots = request.slots
         expect(all(slot < state.parameters.slots for slot in slots))
         return self._device.open_paths(state, generation, slots, request.blocks, derive=True)
-
-    def _sign(self, state: State, statement: bytes) -> bytes:
-        return ecdsa.sign(self._engine, int.from_bytes(state.secrets.signing), statement)
 
 
 def slot_secret(engine: Engine, leaf_key: bytes) -> int:

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from pinfold.primitives import ecdsa, elgamal, key_tree, merkle_list, multisig
+from pinfold.hardware.features import Key
+from pinfold.primitives import key_tree, merkle_list, multisig
 from pinfold.safetypin import hsm_messages as m
 from pinfold.safetypin import roster
 from pinfold.safetypin.hsm.checks import Check, Refuse
@@ -22,8 +23,8 @@ class Membership:
         rng = self._device.rng
         log_secret, log_key = multisig.keygen(self._engine, rng)
         secrets = Secrets(
-            encryption=elgamal.secret_key(rng).to_bytes(32),
-            signing=elgamal.secret_key(rng).to_bytes(32),
+            encryption=self._device.draw_key(),
+            signing=self._device.draw_key(),
             log=log_secret.to_bytes(32),
             audit=rng(32),
         )
@@ -33,8 +34,8 @@ class Membership:
     def introduce(self, _request: m.Introduce) -> m.Introduction:
         engine, (_, secrets, log_key) = self._engine, self._in_setup()
         member = roster.Member(
-            encryption_key=engine.public_key(int.from_bytes(secrets.encryption)),
-            signing_key=engine.public_key(int.from_bytes(secrets.signing)),
+            encryption_key=self._device.public_key(secrets, Key.AGREEMENT),
+            signing_key=self._device.public_key(secrets, Key.SIGNING),
             log_key=log_key,
             possession_proof=multisig.prove_possession(
                 engine, int.from_bytes(secrets.log), log_key
@@ -71,15 +72,15 @@ class Membership:
         )
         self._device.require(Check.VACANT, vacant)
         self._forget_puncture()
-        self._device.save(None)
+        self._device.wipe()
         return m.Done()
 
     def identify(self, request: m.Identify) -> m.Identity:
         engine, state = self._engine, self._device.load()
-        secret = int.from_bytes(state.secrets.signing)
+        key = self._device.public_key(state.secrets, Key.SIGNING)
         statement = roster.identity_statement(engine, state.deployment, state.index, request.nonce)
-        signature = ecdsa.sign(engine, secret, statement)
-        return m.Identity(state.deployment, state.index, engine.public_key(secret), signature)
+        signature = self._device.sign(state.secrets, statement)
+        return m.Identity(state.deployment, state.index, key, signature)
 
     def _in_setup(self) -> tuple[m.Generate, Secrets, bytes]:
         if self._setup is None:

@@ -7,7 +7,8 @@ from pinfold.common.randomness import Random
 from pinfold.engines.engine import Engine, Inauthentic
 from pinfold.engines.meter import Op
 from pinfold.hardware.anchor import TrustAnchor
-from pinfold.primitives import key_tree
+from pinfold.hardware.features import Key
+from pinfold.primitives import ecdsa, elgamal, key_tree
 from pinfold.safetypin.hsm.checks import Check, Refuse, expect
 from pinfold.safetypin.hsm_messages import Answer, Blocks, Head, Reason
 from pinfold.safetypin.log_update import Update, challenge
@@ -75,7 +76,7 @@ _PROGRESS = Format[Progress]("progress of an HSM's next key", Progress)
 
 
 class Device:
-    """What the parts of an HSM share."""
+    """What the parts of an HSM share. This one keeps every key in its record."""
 
     def __init__(self, anchor: TrustAnchor, engine: Engine, rng: Random) -> None:
         self.anchor, self.engine, self.rng = anchor, engine, rng
@@ -104,6 +105,23 @@ class Device:
     def save(self, state: State | None) -> None:
         self._parsed = STATE.encode(state), state
         self._write(RECORD, self._parsed[0])
+
+    def wipe(self) -> None:
+        self.save(None)
+
+    def draw_key(self) -> bytes:
+        """What the record is to hold of a long-term P-256 key."""
+        return elgamal.secret_key(self.rng).to_bytes(32)
+
+    def public_key(self, secrets: Secrets, key: Key) -> bytes:
+        secret = {Key.AGREEMENT: secrets.encryption, Key.SIGNING: secrets.signing}[key]
+        return self.engine.public_key(int.from_bytes(secret))
+
+    def encryption_secret(self, secrets: Secrets) -> elgamal.Secret:
+        return int.from_bytes(secrets.encryption)
+
+    def sign(self, secrets: Secrets, statement: bytes) -> bytes:
+        return ecdsa.sign(self.engine, int.from_bytes(secrets.signing), statement)
 
     def load_progress(self, generation: int) -> Progress:
         data = self.anchor.read(_PROGRESS_RECORD)

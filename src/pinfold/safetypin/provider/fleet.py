@@ -21,7 +21,7 @@ class _Failure(NamedTuple):
 
 class Fleet:
     def __init__(self, link_to: Callable[[int], Link]) -> None:
-        self._link_to = link_to
+        self.link_to = link_to
         self._reported: set[int] = set()
         # Told the cause, the first time that the fleet goes on without an HSM.
         self.on_failure: Callable[[int, str], None] = lambda hsm, cause: None
@@ -74,7 +74,7 @@ class Fleet:
         jobs: dict[int, tuple[Link, bytes]] = {}
         for hsm, request in requests.items():
             try:
-                jobs[hsm] = self._link_to(hsm), encoded[id(request)]
+                jobs[hsm] = self.link_to(hsm), encoded[id(request)]
             except DeviceUnavailable as error:
                 outcomes[hsm] = _Failure(str(error))
         apart = [hsm for hsm, (link, _) in jobs.items() if getattr(link, "concurrent", False)]
