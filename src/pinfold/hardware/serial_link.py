@@ -13,7 +13,7 @@ import serial
 
 from pinfold.errors import DeviceUnavailable
 from pinfold.hardware.frames import MAX_FRAME, Decoder, Frame, Responder, Status
-from pinfold.hardware.link import Link
+from pinfold.hardware.link import Link, RequestTooLarge
 
 _TRIES = 3
 _COMPLAINTS: dict[int, str] = {
@@ -51,10 +51,7 @@ class SerialLink:
                 self.close()
                 raise DeviceUnavailable(f"{self.name} {_explain(error)}") from None
         if reply.status == Status.TOO_LARGE:
-            raise DeviceUnavailable(
-                f"{self.name} takes requests of up to {int.from_bytes(reply.payload[:4]):,} "
-                f"bytes, and this one has {len(payload):,}"
-            )
+            raise RequestTooLarge(self.name, int.from_bytes(reply.payload[:4]), len(payload))
         if reply.status != Status.OK:
             complaint = _COMPLAINTS.get(reply.status, f"sent the unknown status {reply.status}")
             raise DeviceUnavailable(f"{self.name} {complaint}")
