@@ -26,6 +26,7 @@ from pinfold.safetypin.provider.desk import Desk
 from pinfold.safetypin.provider.embedded import Embedded
 from pinfold.safetypin.provider.standing import standings
 from pinfold.safetypin.quotes import fresh_quotes
+from pinfold.safetypin.request_size import check_room
 from pinfold.safetypin.results import HsmQuote, Status
 from pinfold.safetypin.roster import MAX_CHANGE
 from pinfold.safetypin.series import canonical_user
@@ -80,9 +81,10 @@ class Deployment(Backups):
                     closing(MixedBackend(folder.hsms, layout)) as devices,
                     closing(SqliteStore(folder.database, create=True)) as store,
                 ):
+                    links = connector(devices, engine)
                     for index in range(parameters.hsms):
                         devices.provision(index)
-                    links = connector(devices, engine)
+                        check_room(links(index), index, parameters)
                     roster, authority = ceremony.set_up(
                         host, parameters, links, store, randomness.system
                     )
@@ -199,6 +201,7 @@ class Deployment(Backups):
 
         def provision(seat: int) -> None:
             devices.append(seat, next(kinds))
+            check_room(desk.provider.fleet.link_to(seat), seat, self.parameters)
             self._folder.save_layout(devices.layout)
 
         with self._running() as (devices, desk):
