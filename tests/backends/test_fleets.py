@@ -5,13 +5,15 @@ import threading
 import warnings
 from contextlib import ExitStack
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from pinfold.errors import DeviceFailed, DeviceUnavailable, Refused
-from pinfold.safetypin import BackupSpent, Deployment
+from pinfold.safetypin import BackupSpent, Deployment, folder
 from pinfold.safetypin import hsm_messages as m
 from pinfold.safetypin.provider.fleet import NO_ANSWER, Fleet
+from pinfold_backends.sim import SimBackend
 from pinfold_backends.swtpm import SwtpmBackend
 from support import pinfold, tiny
 from support.devices import needs_backend, tpm_on_a_pty
@@ -142,6 +144,52 @@ def test_concurrent_links_are_asked_together_and_answer_in_order():
         assert list(replies.items()) == list(zip(order, expected, strict=True))
     assert threads[7] is threads[9] is threading.current_thread()
     assert ([hsm for hsm, _ in failures], failures[1][1]) == ([5, 2], "unplugged")
+
+
+@pytest.mark.parametrize(("wait", "asked"), [(0.5, [0, 1, 2, 3]), (5, [0, 2, 3]), (60, [0, 3])])
+def test_an_hsm_that_is_slow_to_fail_is_skipped_for_a_while(wait, asked):
+    now, heard, replies = [0], [], []
+
+    def link(_request):
+        heard.append(len(replies))
+        now[0] += wait
+        raise DeviceUnavailable("silent")
+
+    fleet = Fleet(lambda _: link)
+    fleet.clock = lambda: now[0]
+    for pause in (29, 2, 240, 0):
+        replies.append(fleet.ask(0, m.GetReport(), m.Report))
+        now[0] += pause
+    assert (heard, replies) == (asked, [NO_ANSWER] * 4)
+
+
+@pytest.mark.filterwarnings("ignore::pinfold.errors.DeviceFailed")
+@pytest.mark.parametrize("moment", [m.GetReport, m.Audit, m.Prepare, m.Commit])
+def test_a_silent_hsm_costs_a_command_one_timeout_and_then_catches_up(moment, monkeypatch):
+    fleet = Deployment.create("fleet", tiny(hsms=8))
+    _back_up()
+    connect, timeouts = SimBackend.connect, []
+
+    def connect_and_fall_silent(backend, index, program):
+        link = connect(backend, index, program)
+
+        def silent(request):
+            reply = link(request)
+            if timeouts or isinstance(m.REQUEST.decode(request), moment):
+                timeouts.append(60)
+                raise DeviceUnavailable("silent")
+            return reply
+
+        return link if index else silent
+
+    with monkeypatch.context() as patch:
+        patch.setattr(SimBackend, "connect", connect_and_fall_silent)
+        patch.setattr(folder, "time", SimpleNamespace(monotonic=lambda: sum(timeouts)))
+        assert _recover() == "contents"
+    assert timeouts == [60]
+    assert (fleet.status().online, fleet.status().punctures_owed) == (8, 0)
+    fleet.backup("file", user="bob", pin="0123")
+    assert fleet.recover("bob's", user="bob", pin="0123").punctured == 8
 
 
 def test_only_the_first_few_absent_hsms_are_named():

@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -116,6 +117,7 @@ class Folder:
                 new_engine(engine), at_setup, links, store, blobs, randomness.system
             )
             provider.fleet.on_failure = partial(_warn_of_failure, count())
+            provider.fleet.clock = time.monotonic
             yield devices, Desk(provider, layout.summary, devices.caveat)
 
     def check_unserved(self, reason: str) -> None:

@@ -12,11 +12,17 @@ from pinfold.safetypin import hsm_messages as m
 NO_ANSWER = m.Refusal(m.Reason.NO_ANSWER)
 _MAX_THREADS = 128
 
+# An HSM whose link takes this many seconds to fail is not asked again for a while. To the rest of
+# the provider that is a request that was lost, which every step already survives.
+_SLOW_FAILURE = 1
+_LEAST_REST, _REST_PER_SECOND_WAITED = 30, 4
+
 _Reply = TypeVar("_Reply", bound=m.Reply)
 
 
 class _Failure(NamedTuple):
     cause: str
+    seconds: float = 0
 
 
 class Fleet:
@@ -25,6 +31,8 @@ class Fleet:
         self._reported: set[int] = set()
         # Told the cause, the first time that the fleet goes on without an HSM.
         self.on_failure: Callable[[int, str], None] = lambda hsm, cause: None
+        self.clock: Callable[[], float] = lambda: 0  # stopped, so that a seeded run replays
+        self._resting: dict[int, float] = {}  # until when
 
     def ask(self, hsm: int, request: m.Request, expected: type[_Reply]) -> _Reply | m.Refusal:
         return self.ask_each({hsm: request}, expected)[hsm]
@@ -33,9 +41,10 @@ class Fleet:
         self, requests: Mapping[int, m.Request], expected: type[_Reply]
     ) -> dict[int, _Reply | m.Refusal]:
         """One request for each of several HSMs. The replies are in the order of the requests."""
-        outcomes, replies = self._exchange_all(requests), dict[int, _Reply | m.Refusal]()
+        outcomes = self._exchange_unless_resting(requests)
+        replies: dict[int, _Reply | m.Refusal] = {}
         for hsm in requests:
-            reply = _parse(outcomes.pop(hsm), expected)
+            reply = _parse(outcomes.pop(hsm), expected) if hsm in outcomes else NO_ANSWER
             if isinstance(reply, _Failure):
                 if hsm not in self._reported:
                     self._reported.add(hsm)
@@ -66,6 +75,19 @@ class Fleet:
             raise failure(f"{failed}: {reply.reason.words}")
         return reply
 
+    def _exchange_unless_resting(
+        self, requests: Mapping[int, m.Request]
+    ) -> dict[int, bytes | _Failure]:
+        began = self.clock()
+        resting = {hsm for hsm, until in self._resting.items() if began < until}
+        outcomes = self._exchange_all({h: r for h, r in requests.items() if h not in resting})
+        ended = self.clock()
+        rest = max(_LEAST_REST, _REST_PER_SECOND_WAITED * (ended - began))
+        for hsm, outcome in outcomes.items():
+            if isinstance(outcome, _Failure) and outcome.seconds >= _SLOW_FAILURE:
+                self._resting[hsm] = ended + rest
+        return outcomes
+
     def _exchange_all(self, requests: Mapping[int, m.Request]) -> dict[int, bytes | _Failure]:
         """Concurrent links each get a thread. The others take turns in this one, meanwhile."""
         distinct = {id(request): request for request in requests.values()}
@@ -79,21 +101,21 @@ class Fleet:
                 outcomes[hsm] = _Failure(str(error))
         apart = [hsm for hsm, (link, _) in jobs.items() if getattr(link, "concurrent", False)]
         if len(jobs) == 1 or not apart:
-            return outcomes | {hsm: _exchange(*job) for hsm, job in jobs.items()}
+            return outcomes | {hsm: self._exchange(*job) for hsm, job in jobs.items()}
         pool = ThreadPoolExecutor(_MAX_THREADS, "pinfold-link")
         try:
-            waiting = {hsm: pool.submit(_exchange, *jobs.pop(hsm)) for hsm in apart}
-            outcomes |= {hsm: _exchange(*job) for hsm, job in jobs.items()}
+            waiting = {hsm: pool.submit(self._exchange, *jobs.pop(hsm)) for hsm in apart}
+            outcomes |= {hsm: self._exchange(*job) for hsm, job in jobs.items()}
             return outcomes | {hsm: future.result() for hsm, future in waiting.items()}
         finally:
             pool.shutdown(cancel_futures=True)
 
-
-def _exchange(link: Link, request: bytes) -> bytes | _Failure:
-    try:
-        return link(request)
-    except (DeviceUnavailable, Malformed) as error:
-        return _Failure(str(error))
+    def _exchange(self, link: Link, request: bytes) -> bytes | _Failure:
+        began = self.clock()
+        try:
+            return link(request)
+        except (DeviceUnavailable, Malformed) as error:
+            return _Failure(str(error), self.clock() - began)
 
 
 def _parse(outcome: bytes | _Failure, expected: type[_Reply]) -> _Reply | m.Refusal | _Failure:
