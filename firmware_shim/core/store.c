@@ -3,8 +3,9 @@
 
 #include "seams.h"
 
-/* A page starts with four big-endian words. The checksum covers the rest, and both records. */
-enum { CRC = 0, SERIAL = 4, SIZES = 8, HEADER = 16 };
+/* A page starts with six big-endian words. The checksum covers those after it, and both records. */
+enum { VERSION = 0, COMPLEMENT = 4, CRC = 8, SERIAL = 12, SIZES = 16, HEADER = 24 };
+enum { FORMAT = 1 };
 
 _Static_assert(HEADER + 2 * PF_MAX_RECORD <= PINFOLD_PAGE_SIZE, "both records fit a page");
 
@@ -16,10 +17,23 @@ static pf_span record_in(const uint8_t *page, pf_record record)
     return SPAN(page + offset, pf_get32(page + SIZES + 4 * record));
 }
 
+/* Every format starts with its version and that number's complement. A write or an erasure that is
+ * cut short leaves extra bits set, so it can never make one version look like another. */
+static bool has_version(const uint8_t *page)
+{
+    return (pf_get32(page + VERSION) ^ pf_get32(page + COMPLEMENT)) == UINT32_MAX;
+}
+
+static bool is_foreign(const uint8_t *page)
+{
+    return has_version(page) && pf_get32(page + VERSION) != FORMAT;
+}
+
 static bool is_valid(const uint8_t *page)
 {
     size_t first = pf_get32(page + SIZES), second = pf_get32(page + SIZES + 4);
-    return first <= PF_MAX_RECORD && second <= PF_MAX_RECORD &&
+    return has_version(page) && !is_foreign(page) &&
+           first <= PF_MAX_RECORD && second <= PF_MAX_RECORD &&
            pf_get32(page + CRC) == pf_crc32(0, page + SERIAL, HEADER - SERIAL + first + second);
 }
 
@@ -46,6 +60,8 @@ static void write_page(unsigned page, uint32_t serial, const pf_span records[2])
     uint8_t image[PINFOLD_PAGE_SIZE];
     size_t size = HEADER;
     memset(image, 0xff, sizeof image);
+    pf_put32(image + VERSION, FORMAT);
+    pf_put32(image + COMPLEMENT, ~(uint32_t)FORMAT);
     pf_put32(image + SERIAL, serial);
     for (size_t i = 0; i < 2; i++) {
         pf_put32(image + SIZES + 4 * i, (uint32_t)records[i].size);
@@ -64,6 +80,8 @@ static void write_page(unsigned page, uint32_t serial, const pf_span records[2])
 bool pf_store_boot(void)
 {
     const uint8_t *first = board_flash_page(0), *second = board_flash_page(1);
+    if (is_foreign(first) || is_foreign(second))
+        return false;
     if (!is_valid(first) && !is_valid(second)) {
         /* Only the very first write, of a bare header, has no valid page beside it. */
         if (!is_erased(0, HEADER) || !is_erased(1, 0))

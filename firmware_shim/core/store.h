@@ -8,7 +8,8 @@
 
 typedef enum { RECORD_STATE, RECORD_PROGRESS } pf_record;
 
-/* Finishes any write that was cut short. False if the flash is damaged, which it leaves alone. */
+/* Finishes any write that was cut short. False if the flash is damaged or in an unknown format,
+ * and then leaves it alone. */
 bool pf_store_boot(void);
 
 /* A record that was never written is empty. */

@@ -54,6 +54,20 @@ def test_damaged_flash_is_not_taken_for_blank(start):
     assert firmware.flash.read_bytes() == damaged
 
 
+@pytest.mark.parametrize("page", [0, 1])
+def test_a_page_of_an_unknown_version_is_a_fault_and_is_left_alone(start, page):
+    firmware = start()
+    assert firmware(REPORT) == BLANK
+    firmware.close()
+    flash = bytearray(firmware.flash.read_bytes())
+    assert flash[:8] == bytes.fromhex("00000001 fffffffe")
+    flash[2048 * page : 2048 * page + 8] = bytes.fromhex("00000002 fffffffd")
+    firmware.flash.write_bytes(flash)
+    with pytest.raises(DeviceUnavailable, match="storage has failed"):
+        firmware(REPORT)
+    assert firmware.flash.read_bytes() == flash
+
+
 def test_a_missing_compiler_gets_a_hint(monkeypatch, tmp_path):
     monkeypatch.setenv("PINFOLD_FIRMWARE_CACHE", str(tmp_path))
     monkeypatch.setenv("PATH", str(tmp_path))
