@@ -40,7 +40,7 @@ class Pkcs11Backend:
     def __init__(
         self, folder: Path, *, module: Path | None = None, token: str | None = None
     ) -> None:
-        require("pkcs11", "pkcs11")
+        require("pkcs11")
         from pinfold_backends.pkcs11.token import Token
 
         if module and not module.is_file():
@@ -58,7 +58,7 @@ class Pkcs11Backend:
 
     @staticmethod
     def missing() -> str | None:
-        return lacking("pkcs11", "pkcs11") or (None if softhsm.find_module() else softhsm.HINT)
+        return lacking("pkcs11") or (None if softhsm.find_module() else softhsm.HINT)
 
     def provision(self, index: int) -> None:
         if self._home and not self._home.is_complete():

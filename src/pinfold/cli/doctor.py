@@ -5,12 +5,6 @@ from dataclasses import dataclass
 
 from pinfold.cli.output import JsonFlag, print_columns, print_json
 
-_EXTRAS = {
-    "service": ("anyio", "httpx", "limits", "platformdirs", "starlette", "uvicorn"),
-    "pkcs11": ("pkcs11",),
-    "sweep": ("dask", "distributed"),
-    "notebooks": ("jupyterlab", "ipywidgets", "pandas", "dask", "distributed"),
-}
 # For each: the programs of which any will do, and the Debian packages.
 _PROGRAMS = {
     "C compiler": (("cc", "gcc", "clang"), "gcc libc6-dev"),
@@ -39,16 +33,15 @@ def doctor(json: JsonFlag = False) -> None:
 
 def _examine() -> Iterator[tuple[str, str, str | None]]:
     from ctypes.util import find_library
-    from importlib.util import find_spec
     from shutil import which
 
+    from pinfold.common.extras import EXTRAS, lacking
     from pinfold.hardware.registry import backend_names, missing_for
 
     for name in backend_names():
         yield "backend", name, missing_for(name)
-    for name, modules in _EXTRAS.items():
-        present = all(map(find_spec, modules))
-        yield "extra", name, None if present else f"pip install 'pinfold[{name}]'"
+    for name in EXTRAS:
+        yield "extra", name, lacking(name)
     for name, (programs, packages) in _PROGRAMS.items():
         yield "tool", name, None if any(map(which, programs)) else _on_debian(packages)
     yield "tool", "libusb", None if find_library("usb-1.0") else _on_debian("libusb-1.0-0")
