@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from pinfold.errors import DeviceUnavailable, InputError
+from pinfold.errors import DeviceUnavailable, InputError, Refused
 from pinfold.hardware.features import Key
 from pinfold.safetypin import Deployment
 from pinfold_backends.pkcs11 import Pkcs11Backend, softhsm
@@ -94,6 +94,23 @@ def test_a_deployment_remembers_its_token_but_not_the_pin(office, tmp_path, monk
     monkeypatch.delenv(PIN)
     with pytest.warns(UserWarning, match=f"without HSM 2[23]: set {PIN}"):
         assert Deployment(tmp_path / "fleet").status().online == 22
+
+
+def test_release_needs_the_pin_and_no_server_and_frees_only_its_own(office, tmp_path, monkeypatch):
+    pytest.importorskip("uvicorn")
+    with office() as session:
+        session.generate_key(pkcs11.KeyType.AES, 128, label="payroll", store=True)
+    parameters = tiny(hsms=4, cluster=3, quorum=3)
+    fleet = Deployment.create(tmp_path / "fleet", parameters, backend="sim,pkcs11:2:token=office")
+    with fleet.serve(), pytest.raises(Refused, match="stop the server"):
+        fleet.release()
+    with monkeypatch.context() as patch:
+        patch.delenv(PIN)
+        with pytest.raises(InputError, match=PIN):
+            fleet.release()
+    assert fleet.release() == 2
+    with office() as session:
+        assert [each.label for each in session.get_objects()] == ["payroll"]
 
 
 def test_a_wrong_pin_is_tried_once_and_not_shown(office, tmp_path, monkeypatch):

@@ -1,5 +1,6 @@
 """What is particular to TPMs. The anchor's contract is in tests/hardware."""
 
+import json
 import os
 import signal
 import subprocess
@@ -19,7 +20,7 @@ from pinfold_backends.swtpm.backends import OWNER_PASSWORD
 from pinfold_backends.swtpm.channels import DeviceFile, Emulator
 from pinfold_backends.swtpm.claim import proven, release, stake
 from pinfold_backends.swtpm.commands import Entity, Policy, Tpm
-from support import tiny
+from support import pinfold, tiny
 from support.devices import anchor_of, needs_backend, pty, tpm_on_a_pty
 
 pytestmark = pytest.mark.filterwarnings("ignore::pinfold.safetypin.WeakParameters")
@@ -199,6 +200,27 @@ def test_a_second_setup_frees_the_indices_of_one_that_died(chip, tmp_path):
     assert (subprocess.run(command, check=False).returncode, _nv_indices(chip)) == (9, 12)
     Deployment.create(tmp_path / "fleet", tiny())
     assert _nv_indices(chip) == 0
+
+
+def test_release_frees_only_its_own_indices_and_only_when_confirmed(chip, tmp_path):
+    parameters, backend = tiny(hsms=4, cluster=3, quorum=3), f"sim,tpm:2:path={chip}"
+    ours, theirs = (Deployment.create(tmp_path / n, parameters, backend=backend) for n in "ab")
+    command = ("safetypin", "release", tmp_path / "a")
+    done = pinfold(*command, pin="y")
+    assert (done.returncode, "--yes" in done.stderr, _nv_indices(chip)) == (2, True, 24)
+    with pty() as (keyboard, path), path.open() as terminal:
+        os.write(keyboard, b"n\n")
+        asked = subprocess.run([sys.executable, "-m", "pinfold", *command], stdin=terminal)
+    assert (asked.returncode, _nv_indices(chip)) == (1, 24)
+    assert json.loads(pinfold(*command, "--yes", "--json").stdout) == {"released": 2}
+    assert (_nv_indices(chip), ours.release(), theirs.status().online) == (12, 0, 4)
+
+
+def test_a_claim_outlasts_a_release_from_the_wrong_tpm(swtpm, chip, tmp_path):
+    path = tmp_path / "0000.swtpm/claim"
+    with closing(DeviceFile(chip)) as device:
+        assert not release(Tpm(device), path)
+    assert release(Tpm(swtpm.emulator(0)), path)
 
 
 def test_the_owners_password_comes_from_the_environment(chip, tmp_path, monkeypatch):

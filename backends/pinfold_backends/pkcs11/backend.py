@@ -77,9 +77,11 @@ class Pkcs11Backend:
         claim = load_device_file(_CLAIM, self._claim_file(index))
         return program(TokenAnchor(partial(self._session, claim), claim.identity, self._token.name))
 
-    def discard(self) -> None:
-        for path in sorted(self._folder.glob("*.pkcs11")):
+    def discard(self) -> int:
+        claims = sorted(self._folder.glob("*.pkcs11"))
+        for path in claims:
             self._release(path)
+        return len(claims)
 
     def close(self) -> None:
         self._token.close()

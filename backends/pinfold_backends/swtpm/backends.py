@@ -87,9 +87,8 @@ class TpmBackend:
     def connect(self, index: int, program: Program) -> Link:
         return program(TpmAnchor(self._tpm, self._claim_file(index)))
 
-    def discard(self) -> None:
-        for path in sorted(self._folder.glob("*.tpm")):
-            release(self._tpm, path)
+    def discard(self) -> int:
+        return sum(release(self._tpm, path) for path in sorted(self._folder.glob("*.tpm")))
 
     def close(self) -> None:
         self._device.close()

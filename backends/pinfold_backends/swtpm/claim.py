@@ -1,6 +1,7 @@
 """The NV indices that are one anchor's own, in a TPM that others may also use."""
 
 import hmac
+from contextlib import suppress
 from pathlib import Path
 
 from pinfold.common import randomness
@@ -61,22 +62,28 @@ def stake(tpm: Tpm, path: Path, rng: randomness.Random = randomness.system) -> N
     release(tpm, path)
     claim = _vacant(tpm, rng)
     write_durably(path, [_CLAIM.encode(claim)])  # first, so that a crash orphans no index
-    for counter in (claim.counter, claim.key_counter):
-        tpm.nv_define(counter, claim.mark, 8, counter=True)
-        tpm.nv_increment(counter)  # until then it cannot be read
-    for page in claim.pages:
-        tpm.nv_define(page, claim.mark, MAX_COPY_SIZE)
-        tpm.nv_write(page, bytes(MAX_COPY_SIZE))
+    try:
+        _define(tpm, claim)
+    except DeviceUnavailable:
+        with suppress(DeviceUnavailable):
+            release(tpm, path)
+        raise
 
 
-def release(tpm: Tpm, path: Path) -> None:
-    """Removes those of the claimed indices that bear the claim's mark."""
-    if path.exists():
-        claim = load_device_file(_CLAIM, path)
-        for index in claim.indices:
-            if tpm.nv_policy(index.handle) == claim.mark:
-                tpm.nv_undefine(index.handle)
+def release(tpm: Tpm, path: Path) -> bool:
+    """Removes those of the claimed indices that bear the claim's mark. Returns whether any did.
+
+    If none does, the claim is kept: this may be another TPM than the one that has them.
+    """
+    if not path.exists():
+        return False
+    claim = load_device_file(_CLAIM, path)
+    ours = [index for index in claim.indices if tpm.nv_policy(index.handle) == claim.mark]
+    for index in ours:
+        tpm.nv_undefine(index.handle)
+    if ours:
         erase(path)
+    return bool(ours)
 
 
 def proven(tpm: Tpm, path: Path) -> Claim:
@@ -89,6 +96,15 @@ def proven(tpm: Tpm, path: Path) -> Claim:
                 "the TPM was cleared, or is another one"
             )
     return claim
+
+
+def _define(tpm: Tpm, claim: Claim) -> None:
+    for counter in (claim.counter, claim.key_counter):
+        tpm.nv_define(counter, claim.mark, 8, counter=True)
+        tpm.nv_increment(counter)  # until then it cannot be read
+    for page in claim.pages:
+        tpm.nv_define(page, claim.mark, MAX_COPY_SIZE)
+        tpm.nv_write(page, bytes(MAX_COPY_SIZE))
 
 
 def _vacant(tpm: Tpm, rng: randomness.Random) -> Claim:

@@ -1,6 +1,6 @@
 """Several backends as one. A device keeps its number in the fleet, whichever it is on."""
 
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
@@ -55,14 +55,23 @@ class MixedBackend:
         return self._backends[kind]
 
 
-def discard(folder: Path, layout: Layout) -> None:
-    """Frees what the devices hold outside the folder, on each backend that still answers."""
+def discard(folder: Path, layout: Layout) -> int:
+    """Frees what the devices hold outside the folder, and returns how many held anything.
+
+    A backend that fails does not keep the others from it. Its error is raised at the end.
+    """
+    freed, failures = 0, []
     for kind in layout.kinds:
-        with suppress(PinfoldError):
+        try:
             if hasattr(find_backend(kind.name), "discard"):
                 backend: Any = kind.opener()(_home(folder, layout, kind))
                 with closing(backend):
-                    backend.discard()
+                    freed += backend.discard()
+        except PinfoldError as error:
+            failures.append(error)
+    if failures:
+        raise failures[0]
+    return freed
 
 
 def unshared(layout: Layout) -> list[str]:

@@ -21,7 +21,8 @@ class Backend(Protocol):
     indices need not start at 0. Three more members are optional:
 
     - `missing()`, a static method: what to install before it can run here, or None.
-    - `discard()`: frees what its devices hold outside the folder, after a failed setup.
+    - `discard()`: destroys its devices, to free what they hold outside the folder, and returns
+      how many it found.
     - `shared = True`: several processes may have it open, if they take turns.
     """
 

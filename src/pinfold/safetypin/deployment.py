@@ -12,7 +12,7 @@ from pinfold.engines import new_engine
 from pinfold.errors import InputError, Refused, ServiceUnavailable
 from pinfold.hardware.block_store import SqliteStore
 from pinfold.hardware.layout import Kind, Layout
-from pinfold.hardware.mixed import MixedBackend, unshared
+from pinfold.hardware.mixed import MixedBackend, discard, unshared
 from pinfold.hardware.vault import FolderVault
 from pinfold.safetypin import ceremony
 from pinfold.safetypin.backups import Backups, StrPath, is_inside
@@ -152,6 +152,15 @@ class Deployment(Backups):
         if any(type(seat) is not int for seat in seats):
             raise InputError("an HSM is named by its number")
         return self._change_roster(authority, leave=sorted(set(seats)), force=force)
+
+    def release(self) -> int:
+        """Destroys every HSM on `tpm` or `pkcs11`, to free its room. Returns how many there were.
+
+        This is for a deployment that is finished with: their shares of every backup go too.
+        """
+        with exclusive(self._folder.lock):
+            self._folder.check_unserved("its HSMs are in use; stop the server first")
+            return discard(self._folder.hsms, self._folder.layout())
 
     def issue_token(self, *, user: str, replace: bool = False) -> str:
         """A new token for the user's account on this deployment's service."""

@@ -19,6 +19,7 @@ for command in (
     operator.collect,
     operator.join,
     operator.leave,
+    operator.release,
     operator.serve,
     operator.token,
     lab.attack,

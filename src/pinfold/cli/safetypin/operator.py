@@ -153,6 +153,29 @@ def leave(
     )
 
 
+def release(
+    directory: Directory,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    json: JsonFlag = False,
+) -> None:
+    """Destroy a finished deployment's HSMs in a TPM or on a token, to free their room."""
+    deployment = options.deployment(directory)
+    if not yes:
+        harm = (
+            f"destroys the HSMs of {directory} on tpm and pkcs11, with their share of each backup"
+        )
+        if not (sys.stdin and sys.stdin.isatty()):
+            raise InputError(f"this {harm}; confirm it with --yes")
+        if not typer.confirm(f"This {harm}. Release them?", err=True):
+            raise Refused("nothing was released")
+    if released := deployment.release():
+        say(f"Released {counted(released, 'HSM')}. The folder is left for you to delete.")
+    else:
+        say(f"Found nothing of {directory} in a TPM or on a token.")
+    if json:
+        print_json({"released": released})
+
+
 def serve(
     directory: Directory,
     host: Annotated[str, typer.Option(metavar="ADDRESS", help="To listen on.")] = "127.0.0.1",
