@@ -32,15 +32,15 @@ class Pkcs11Backend:
     """With no settings, it makes a SoftHSM token in `folder`. It initialises no other token."""
 
     caveat = (
-        "a PKCS#11 token only stores an HSM's keys: they are used in this process, and are open "
-        "to whoever has the token and its PIN; SoftHSM's files can be copied or rolled back, and "
-        "an erased key may linger"
+        "a PKCS#11 token keeps an HSM's two P-256 keys inside, but the HSM runs in this process, "
+        "and whoever has the token and its PIN can use those keys and read the rest; SoftHSM's "
+        "files can be copied or rolled back, and an erased key may linger"
     )
 
     def __init__(
         self, folder: Path, *, module: Path | None = None, token: str | None = None
     ) -> None:
-        require("pkcs11", "pkcs11")
+        require("pkcs11")
         from pinfold_backends.pkcs11.token import Token
 
         if module and not module.is_file():
@@ -58,7 +58,7 @@ class Pkcs11Backend:
 
     @staticmethod
     def missing() -> str | None:
-        return lacking("pkcs11", "pkcs11") or (None if softhsm.find_module() else softhsm.HINT)
+        return lacking("pkcs11") or (None if softhsm.find_module() else softhsm.HINT)
 
     def provision(self, index: int) -> None:
         if self._home and not self._home.is_complete():
@@ -77,9 +77,11 @@ class Pkcs11Backend:
         claim = load_device_file(_CLAIM, self._claim_file(index))
         return program(TokenAnchor(partial(self._session, claim), claim.identity, self._token.name))
 
-    def discard(self) -> None:
-        for path in sorted(self._folder.glob("*.pkcs11")):
+    def discard(self) -> int:
+        claims = sorted(self._folder.glob("*.pkcs11"))
+        for path in claims:
             self._release(path)
+        return len(claims)
 
     def close(self) -> None:
         self._token.close()

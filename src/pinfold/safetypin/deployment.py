@@ -12,7 +12,7 @@ from pinfold.engines import new_engine
 from pinfold.errors import InputError, Refused, ServiceUnavailable
 from pinfold.hardware.block_store import SqliteStore
 from pinfold.hardware.layout import Kind, Layout
-from pinfold.hardware.mixed import MixedBackend, unshared
+from pinfold.hardware.mixed import MixedBackend, discard, unshared
 from pinfold.hardware.vault import FolderVault
 from pinfold.safetypin import ceremony
 from pinfold.safetypin.backups import Backups, StrPath, is_inside
@@ -25,7 +25,9 @@ from pinfold.safetypin.parameters import Parameters
 from pinfold.safetypin.provider.desk import Desk
 from pinfold.safetypin.provider.embedded import Embedded
 from pinfold.safetypin.provider.standing import standings
-from pinfold.safetypin.results import Status
+from pinfold.safetypin.quotes import fresh_quotes
+from pinfold.safetypin.request_size import check_room
+from pinfold.safetypin.results import HsmQuote, Status
 from pinfold.safetypin.roster import MAX_CHANGE
 from pinfold.safetypin.series import canonical_user
 from pinfold.service import require_extra
@@ -79,9 +81,10 @@ class Deployment(Backups):
                     closing(MixedBackend(folder.hsms, layout)) as devices,
                     closing(SqliteStore(folder.database, create=True)) as store,
                 ):
+                    links = connector(devices, engine)
                     for index in range(parameters.hsms):
                         devices.provision(index)
-                    links = connector(devices, engine)
+                        check_room(links(index), index, parameters)
                     roster, authority = ceremony.set_up(
                         host, parameters, links, store, randomness.system
                     )
@@ -101,6 +104,12 @@ class Deployment(Backups):
         with self._running() as (_, desk):
             desk.provider.resume()
             return self._status(desk, None if user is None else canonical_user(user))
+
+    def quotes(self) -> tuple[HsmQuote, ...]:
+        """A fresh, verified quote of its log head from each HSM that is on a TPM and answers."""
+        with self._running() as (_, desk):
+            desk.provider.resume()
+            return fresh_quotes(desk.provider, randomness.system)
 
     def rotate(self) -> Status:
         """Gives every HSM a new key now, and erases its oldest. One that is away does so later."""
@@ -143,6 +152,15 @@ class Deployment(Backups):
         if any(type(seat) is not int for seat in seats):
             raise InputError("an HSM is named by its number")
         return self._change_roster(authority, leave=sorted(set(seats)), force=force)
+
+    def release(self) -> int:
+        """Destroys every HSM on `tpm` or `pkcs11`, to free its room. Returns how many there were.
+
+        This is for a deployment that is finished with: their shares of every backup go too.
+        """
+        with exclusive(self._folder.lock):
+            self._folder.check_unserved("its HSMs are in use; stop the server first")
+            return discard(self._folder.hsms, self._folder.layout())
 
     def issue_token(self, *, user: str, replace: bool = False) -> str:
         """A new token for the user's account on this deployment's service."""
@@ -192,6 +210,7 @@ class Deployment(Backups):
 
         def provision(seat: int) -> None:
             devices.append(seat, next(kinds))
+            check_room(desk.provider.fleet.link_to(seat), seat, self.parameters)
             self._folder.save_layout(devices.layout)
 
         with self._running() as (devices, desk):
