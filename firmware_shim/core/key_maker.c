@@ -82,6 +82,8 @@ pf_reason pf_activate(pf_reader *r, pf_writer *reply)
         pf_decryptor_forget(); /* a puncture that is prepared may hold the oldest root key */
         pf_rotate_roots(keys, pf_state.parameters.generations);
         pf_state_save();
+    } else { /* the root is forgotten once the next key is begun */
+        EXPECT(progress.slices == slices_in_a_key(), OUT_OF_ORDER);
     }
 
     const uint8_t *root = progress.count ? progress.subtree_roots[0] : pf_zeros;

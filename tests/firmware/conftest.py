@@ -2,26 +2,20 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from pinfold_backends.firmware import QemuBackend
-from pinfold_backends.firmware.build import build, missing_for
 from pinfold_backends.firmware.instance import blank_flash
-from pinfold_backends.firmware.testing import Controlled
-from support import needs
+from support import firmware
 
 
 @pytest.fixture
 def built():
-    def built(target):
-        hint = QemuBackend.missing() if target.startswith("qemu") else missing_for(target)
-        needs(not hint, f"a tool ({hint})")
-        return build(target)
-
-    return built
+    return firmware.built
 
 
 @pytest.fixture
 def start(built, tmp_path):
+    def start(target="host-sanitized"):
+        flash = blank_flash(tmp_path / f"{target}.flash")
+        return stack.enter_context(closing(firmware.Controlled(built(target), flash)))
+
     with ExitStack() as stack:
-        yield lambda target="host-sanitized": stack.enter_context(
-            closing(Controlled(built(target), blank_flash(tmp_path / f"{target}.flash")))
-        )
+        yield start

@@ -10,13 +10,13 @@ import pytest
 from pinfold.engines import new_engine
 from pinfold.errors import DeviceUnavailable
 from pinfold.hardware.anchor import MemoryAnchor
+from pinfold.hardware.controls import seeded_stream
 from pinfold.safetypin import hsm_messages as m
 from pinfold.safetypin import testbed
 from pinfold.safetypin.client.policy import Wishes
 from pinfold.safetypin.hsm import Hsm
 from pinfold.safetypin.hsm.checks import Check
 from pinfold.safetypin.hsm.state import RECORD, STATE, Device
-from pinfold_backends.firmware.testing import seeded_stream
 from simulation.cheats import CHEATS, Cheater
 from simulation.world import AUDITOR, World
 from support import tiny

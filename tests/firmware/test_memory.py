@@ -14,13 +14,13 @@ from pinfold.safetypin.hsm.key_maker import slot_secret
 from pinfold.safetypin.hsm.state import RECORD, STATE
 from pinfold.safetypin.testbed import Testbed
 from pinfold_backends.firmware.instance import FLASH_SIZE, blank_flash
-from pinfold_backends.firmware.testing import Controlled
 from support import flip, tiny
+from support.firmware import Controlled
 
 STACK = 16 * 1024
 CALLERS = 1024  # at the top of the stack, for the board and the framing
 PAINT = b"\xa5"
-PAGE, PAGE_HEADER = FLASH_SIZE // 2, 16
+PAGE, PAGE_HEADER = FLASH_SIZE // 2, 24
 
 
 class Debugged(Controlled):
@@ -90,7 +90,7 @@ def live_page(flash):
 def stored_state(firmware):
     flash = firmware.flash.read_bytes()
     page = flash[live_page(flash) :]
-    return STATE.load(page[PAGE_HEADER:][: int.from_bytes(page[8:12])])
+    return STATE.load(page[PAGE_HEADER:][: int.from_bytes(page[16:20])])
 
 
 def secrets_of(state):

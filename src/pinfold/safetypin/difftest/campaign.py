@@ -1,7 +1,7 @@
 """What is put to Pinfold's firmware, in order: the primitives, a tour, and then random lives."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, takewhile
+from itertools import chain, islice, takewhile
 from typing import get_args
 
 from hypothesis import strategies as st
@@ -12,12 +12,14 @@ from pinfold.safetypin import hsm_messages as m
 from pinfold.safetypin.difftest import scripts
 from pinfold.safetypin.difftest.outcome import Divergence, Outcome
 from pinfold.safetypin.difftest.plays import check_known
-from pinfold.safetypin.difftest.primitives import PRIMITIVES, call_of
+from pinfold.safetypin.difftest.primitives import FIXED_DICE, PRIMITIVES, call_of
 from pinfold.safetypin.difftest.rig import Rig
 from pinfold.safetypin.difftest.transcript import Case, Step
+from pinfold.safetypin.difftest.trial import MOST_BYTES
 from pinfold.safetypin.hsm.checks import Check
 
 _PRIMITIVES_SHARE = 0.1  # of the commands
+_MOST_CALLS = 10_000  # of each, as they are all in memory
 _NO_TEST_BUILD = "it is not a test build"
 
 
@@ -28,7 +30,8 @@ def explore(rig: Rig, outcome: Outcome, commands: int, seed: int) -> Iterator[Di
         return outcome.commands < commands
 
     if rig.seeded:
-        calls = max(1, round(commands * _PRIMITIVES_SHARE / len(PRIMITIVES)))
+        calls = round(commands * _PRIMITIVES_SHARE / len(PRIMITIVES))
+        calls = min(max(calls, len(FIXED_DICE)), _MOST_CALLS)
         yield from _call_primitives(rig, outcome, calls, seed)
     if rig.has_one_life:
         lazy = seed % 2 == 1
@@ -40,8 +43,9 @@ def explore(rig: Rig, outcome: Outcome, commands: int, seed: int) -> Iterator[Di
         found = rig.play(scripts.tour(lazy=lazy, retire=False), moves)
         yield from filter(None, [found])
         return
-    tours = (scripts.tour(lazy=lazy) for lazy in (False, True))
-    for script in takewhile(wanted, chain(tours, scripts.drawn(scripts.lives(), seed))):
+    tours = [scripts.tour(lazy=False), scripts.tour(lazy=True), scripts.rough_tour()]
+    lives = chain(tours[1:], scripts.drawn(scripts.lives(), seed))
+    for script in chain(tours[:1], takewhile(wanted, lives)):
         if found := rig.play(script):
             yield found
             return
@@ -80,6 +84,8 @@ def note_gaps(rig: Rig, outcome: Outcome, *, whole: bool) -> None:
     if rig.target.port or not rig.seeded:
         outcome.power_cuts = 0
         skipped["power cuts"] = "nothing here can switch it on" if rig.seeded else _NO_TEST_BUILD
+    if rig.most_bytes < MOST_BYTES:
+        skipped[f"requests of over {rig.most_bytes:,} bytes"] = "the device has no room for them"
     if rig.has_one_life:
         skipped["reboots"] = skipped["shrinking"] = "it is on a port, and is not a test build"
     if whole:
@@ -92,7 +98,7 @@ def note_gaps(rig: Rig, outcome: Outcome, *, whole: bool) -> None:
 
 def _call_primitives(rig: Rig, outcome: Outcome, calls: int, seed: int) -> Iterator[Divergence]:
     draws = scripts.drawn(st.binary(min_size=8, max_size=8), seed)
-    dice = [next(draws) for _ in range(calls)]
+    dice = list(islice(chain(FIXED_DICE, draws), calls))
     for name in PRIMITIVES:
         steps = [call_of(name, each) for each in dice]
         if not _exposes(rig, steps[0]):

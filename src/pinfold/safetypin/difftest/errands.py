@@ -29,7 +29,8 @@ def rotate(host: Host) -> None:
 def next_update(host: Host, **changes: Any) -> Update:
     """One that changes nothing, but for `changes`."""
     head, config = host.state.head, host.state.config
-    update = Update(head.epoch + 1, config.epoch, head.period, head.digest, head.digest)
+    epoch = (head.epoch + 1) % 2**32  # after the last there is none, as an HSM must see
+    update = Update(epoch, config.epoch, head.period, head.digest, head.digest)
     return replace(update, **changes)
 
 

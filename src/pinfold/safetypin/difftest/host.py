@@ -19,7 +19,6 @@ from pinfold.safetypin.roster import Config
 from pinfold.safetypin.slots import slots_of
 
 AUTHORITY = 2**255 + 19  # the secret that signs each new configuration
-MOST_BYTES = 24_576  # of a request, which is what the Cortex-M4 image takes
 _MOST_FLASH_WRITES = 110  # a few more than the firmware spends on its largest state
 
 R = TypeVar("R")
@@ -41,7 +40,7 @@ class Host:
         self.slot_keys: dict[int, dict[int, bytes]] = defaultdict(dict)  # by generation and slot
         self.trees: dict[int, dict[int, bytes]] = defaultdict(dict)  # by generation and node
         self._prepared: dict[bytes, dict[int, dict[int, bytes]]] = {}  # by ticket
-        self._sent: list[bytes] = []
+        self.sent: list[bytes] = []  # all but the mangled
         self._state = self.planned = self._plan(script)
 
     @property
@@ -92,19 +91,19 @@ class Host:
             for _ in range(self.dice.choice([0, 2, 6])):
                 self.send(mangled(data, self.dice))
         elif weather == "echoes" and self.often():
-            self.send(data if self.often() or not self._sent else self.dice.choice(self._sent))
+            self.send(data if self.often() or not self.sent else self.dice.choice(self.sent))
         elif weather == "reboots" and self.often(0.3):
             self.trial.reboot()
         elif weather == "cuts" and self.often():
             cut = self.dice.randint(1, _MOST_FLASH_WRITES)
         if (reply := self.send(data, cut)) is None:
             raise Stuck
-        self._sent.append(data)
+        self.sent.append(data)
         return reply
 
     def send(self, data: bytes, cut: int = 0) -> m.Reply | None:
         """None for a request that is too long to send."""
-        if len(data) > MOST_BYTES:
+        if len(data) > self.trial.most_bytes:
             return None
         reply = m.REPLY.decode(self.trial.ask(data, self.rng(32), self.move.play, cut))
         if not isinstance(reply, m.Refusal):

@@ -12,7 +12,13 @@ from pinfold.common.encoding import pack
 from pinfold.engines import bls12_381, new_engine, p256
 from pinfold.engines.engine import Inauthentic
 from pinfold.primitives import ecdsa, hashing, merkle_list, multisig
-from pinfold.primitives.merkle_dictionary import Dictionary, Entry, does_extend, does_include
+from pinfold.primitives.merkle_dictionary import (
+    Dictionary,
+    Entry,
+    Insertion,
+    does_extend,
+    does_include,
+)
 from pinfold.safetypin.difftest.drafts import NO_POINT
 from pinfold.safetypin.difftest.mangling import flipped
 from pinfold.safetypin.difftest.transcript import Step
@@ -127,11 +133,22 @@ class _Calls:
         )
 
     def log_insert(self) -> _Call:
+        """The place may be taken, or the neighbour may be one that could not lie on this path."""
         entry, *others = self._entries()
         log = Dictionary(self._engine).extended(others)
-        after, proof = log.extended_with_proof([entry])
+        after, (insertion,) = log.extended_with_proof([entry])
         old, new = self._maybe(log.digest()), after.digest()
-        return [old, *proof], lambda: new if does_extend(self._engine, old, new, proof) else None
+        flaw = self._dice.choice(["", "", "", "taken", "astray"])
+        if flaw == "taken":
+            siblings = after.look_up(entry.identifier).siblings
+            old, insertion = new, Insertion(Entry(entry.identifier, bytes(32)), siblings, entry)
+        elif flaw == "astray":
+            entry, stray = Entry(bytes(32), entry.value), Entry(b"\xff" * 32, entry.value)
+            leaf = Dictionary(self._engine).extended([stray]).digest()
+            old = self._engine.hash("dictionary/fork", leaf, new)
+            insertion = Insertion(entry, (new,), stray)
+        holds = does_extend(self._engine, old, new, (insertion,))
+        return [old, insertion], lambda: new if holds else None
 
     def _data(self) -> bytes:
         return self._rng(self._dice.choice(_SIZES))
@@ -160,6 +177,7 @@ class _Calls:
 
 
 PRIMITIVES = tuple(name for name in vars(_Calls) if not name.startswith("_"))
+FIXED_DICE = tuple(bytes([number]) for number in range(16))  # of the calls that every run makes
 
 
 def call_of(name: str, dice: bytes) -> Step:

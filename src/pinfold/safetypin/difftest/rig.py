@@ -7,6 +7,8 @@ from msgspec.structs import replace
 
 from pinfold.errors import DeviceUnavailable
 from pinfold.hardware.controls import Controls
+from pinfold.hardware.frames import Status
+from pinfold.hardware.link import RequestTooLarge
 from pinfold.hardware.targets import Target
 from pinfold.safetypin.difftest.difference import Difference, Diverges
 from pinfold.safetypin.difftest.host import Host
@@ -15,7 +17,7 @@ from pinfold.safetypin.difftest.plays import perform
 from pinfold.safetypin.difftest.seeded import SeededTrial
 from pinfold.safetypin.difftest.shrinking import shrink
 from pinfold.safetypin.difftest.transcript import Case, Move, Script, Step
-from pinfold.safetypin.difftest.trial import Trial
+from pinfold.safetypin.difftest.trial import MOST_BYTES, Trial
 from pinfold.safetypin.difftest.unseeded import UnseededTrial
 
 
@@ -26,6 +28,11 @@ class Rig:
         self.target, self.seeded = target, Controls(target.exchange).are_there()
         self.on_step: Callable[[Step], None] = lambda step: None
         self._earlier_keys: set[bytes] = set()
+        self.most_bytes = MOST_BYTES
+        try:
+            target.exchange(Status.REQUEST, bytes(MOST_BYTES))
+        except RequestTooLarge as error:
+            self.most_bytes = error.limit
 
     @property
     def has_one_life(self) -> bool:
@@ -91,7 +98,7 @@ class Rig:
         if not self.seeded:
             self.revive()
         trial = SeededTrial(target) if self.seeded else UnseededTrial(target, self._earlier_keys)
-        trial.on_step = self.on_step
+        trial.on_step, trial.most_bytes = self.on_step, self.most_bytes
         if found := judge(lambda: run(trial), trial.steps):
             self.revive()
         return found

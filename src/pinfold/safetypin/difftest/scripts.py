@@ -1,13 +1,14 @@
 """Scripts of an HSM's life: a fixed tour of every play, and those that Hypothesis draws."""
 
 from collections.abc import Iterator, Sequence
-from itertools import count
+from itertools import count, product
 from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 import hypothesis
 from hypothesis import configuration
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from pinfold.safetypin.difftest.plays import JOIN, PLAYS, RETIRE
 from pinfold.safetypin.difftest.transcript import Move, Script, Weather
@@ -17,6 +18,7 @@ T = TypeVar("T")
 
 _BATCH = 40  # examples in one run of Hypothesis
 _IN_SERVICE = [play for play in PLAYS if play not in (JOIN, RETIRE)]
+_SPOIL = "spoil each kind of request"  # of those that were sent before, so it comes last too
 _WEATHER: tuple[Weather, ...] = ("calm", "calm", "mangled", "mangled", "echoes", "reboots", "cuts")
 _MOSTLY_CALM = _WEATHER[:1] * 20 + _WEATHER  # a mangled Enrol may leave little else to do
 DICE = st.binary(min_size=4, max_size=4)
@@ -36,9 +38,17 @@ def tour(*, lazy: bool, retire: bool = True) -> Script:
         audit_chunks=24,
         lazy=lazy,
     )
-    plays = ["set up again", "ask who it is", JOIN, *_IN_SERVICE, *[RETIRE] * retire]
+    plays = ["set up again", "ask who it is", JOIN, *_IN_SERVICE, _SPOIL, *[RETIRE] * retire]
     moves = tuple(Move(play, "calm", bytes([lazy])) for play in plays)
     return Script(parameters, seat=6, epoch=250, period=2, moves=moves)
+
+
+def rough_tour() -> Script:
+    """The honest plays, in every weather."""
+    script = tour(lazy=False)
+    plays = product(("recover", "add entries", "do without some", "rotate"), _WEATHER[2:])
+    moves = (Move(*play, bytes([number])) for number, play in enumerate(plays))
+    return replace(script, moves=(Move(JOIN, "calm", b""), *moves))
 
 
 def drawn(strategy: st.SearchStrategy[T], seed: int) -> Iterator[T]:
@@ -86,7 +96,7 @@ def lives(draw: st.DrawFn) -> Script:
     return Script(
         draw(_parameters()),
         seat=draw(st.integers(0, 3099)),
-        epoch=draw(st.sampled_from([0, 0, 120, 250, 2**16 - 8, 2**24 - 8, 2**32 - 30])),
+        epoch=draw(st.sampled_from([0, 0, 120, 250, 2**16 - 8, 2**24 - 8, 2**32 - 12])),
         period=draw(st.sampled_from([0, 0, 1, 2, 255, MAX_COLLECTIONS - 1])),
         moves=tuple(moves),
     )

@@ -7,6 +7,8 @@ from pinfold.primitives import bloom_encryption, elgamal
 from pinfold.safetypin.difftest.reference import Reference
 from pinfold.safetypin.difftest.transcript import Step
 
+MOST_BYTES = 24_576  # of a request, which is what the Cortex-M4 image takes
+
 
 @dataclass(frozen=True)
 class Sealing:
@@ -28,6 +30,8 @@ class Secrets:
 
 class Trial:
     """By itself it has no device, and only records. With one, any call may raise Diverges."""
+
+    most_bytes = MOST_BYTES
 
     def __init__(self) -> None:
         self.reference, self.secrets = Reference(), Secrets()

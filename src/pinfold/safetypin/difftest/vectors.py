@@ -2,20 +2,15 @@
 
 from pinfold.safetypin.difftest.host import Host
 from pinfold.safetypin.difftest.plays import perform
-from pinfold.safetypin.difftest.primitives import PRIMITIVES, call_of
+from pinfold.safetypin.difftest.primitives import FIXED_DICE, PRIMITIVES, call_of
 from pinfold.safetypin.difftest.scripts import tour
 from pinfold.safetypin.difftest.transcript import Case
 from pinfold.safetypin.difftest.trial import Trial
 
-_CALLS = 16  # of each primitive
-
 
 def vectors() -> list[Case]:
     """They are the reference's own answers, and are the same on every machine."""
-    cases = [
-        Case(name, tuple(call_of(name, bytes([number])) for number in range(_CALLS)))
-        for name in PRIMITIVES
-    ]
+    cases = [Case(name, tuple(call_of(name, dice) for dice in FIXED_DICE)) for name in PRIMITIVES]
     for name, lazy in (("keys made in slices", False), ("keys derived on demand", True)):
         script, trial = tour(lazy=lazy), Trial()
         host = Host(script, trial)

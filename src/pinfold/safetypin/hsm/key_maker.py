@@ -55,6 +55,8 @@ class KeyMaker:
             kept = (*keys.kept, keys.next_root)[-state.parameters.generations :]
             keys = Keys(kept, keys.next_generation + 1, key_tree.new_root(device.rng))
             device.save(replace(state, keys=keys))
+        else:  # the root is forgotten once the next key is begun
+            expect(progress.slices == m.slices_in(state.parameters), Reason.OUT_OF_ORDER)
         root = progress.subtree_roots[0] if progress.subtree_roots else bytes(32)
         statement = root_statement(self._engine, generation, root)
         return m.SignedRoot(generation, root, device.sign(state.secrets, statement))

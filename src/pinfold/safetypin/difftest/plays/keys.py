@@ -36,6 +36,14 @@ def activate_out_of_turn(host: Host) -> None:
         host.tell(m.Activate((host.state.keys.next_generation + ahead) % 2**32))
 
 
+def activate_again(host: Host) -> None:
+    """Before the next key is begun, and after."""
+    errands.rotate(host)
+    generation = host.state.keys.next_generation
+    for request in (m.Activate(generation - 1), m.MakeSlots(generation, 0)) * 2:
+        host.tell(request)
+
+
 def activate_an_unfinished_key(host: Host) -> None:
     generation, slices = host.state.keys.next_generation, m.slices_in(host.state.parameters)
     for number in range(host.trial.reference.slices_made, slices - 1)[:16]:

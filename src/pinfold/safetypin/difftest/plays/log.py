@@ -1,6 +1,6 @@
 """Proposing updates of the log, and auditing their chunks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace as changed
 
 from msgspec.structs import replace
@@ -42,6 +42,16 @@ def collect_the_log(host: Host) -> None:
     update = collecting(host)
     host.ask(m.Propose(update), m.Signature)
     accept(host, update)
+
+
+def collect_the_log_too_often(host: Host) -> None:
+    """The rest of the fleet signs a leap to the last period but one, and afterwards back."""
+    period, last = host.state.head.period, host.state.parameters.collections
+    accept(host, replace(collecting(host), period=max(0, last - 1)))
+    for _ in range(2):
+        propose(host, collecting(host))
+        accept(host, collecting(host))
+    accept(host, replace(collecting(host), period=period))
 
 
 def change_the_roster(host: Host) -> None:
@@ -110,6 +120,13 @@ def forge_a_decree(host: Host) -> None:
 # Audits
 
 
+def reboot_during_an_audit(host: Host) -> None:
+    update, chunks = adding(host)
+    asked = host.ask(m.Propose(update), m.Challenge).chunks
+    host.trial.reboot()
+    host.tell(m.Audit(chunks[asked[0]]))
+
+
 def audit_out_of_turn(host: Host) -> None:
     update, chunks = adding(host)
     asked = host.ask(m.Propose(update), m.Challenge).chunks
@@ -144,7 +161,10 @@ def end_at_another_log(host: Host) -> None:
 
 
 def add_what_no_insertion_shows(host: Host) -> None:
-    _spoil_every_chunk(host, lambda insertions: insertions[:-1])
+    count = chunk_count(host)
+    root, chunks = log_update.cut(host.engine, host.log(), new_entries(host, 2 * count), count)
+    update = next_update(host, new=chunks[-1].after, chunk_root=root, chunks=count)
+    propose(host, update, [replace(chunk, insertions=chunk.insertions[:-1]) for chunk in chunks])
 
 
 def insert_at_a_wrong_place(host: Host) -> None:
@@ -164,15 +184,6 @@ def rewrite_an_entry(host: Host) -> None:
     again = Insertion(second, log.look_up(first.identifier).siblings, first)
     after = host.log().extended([second]).digest()
     propose(host, *_committed(host, [host.state.head.digest, after], [(*proof, again)]))
-
-
-def _spoil_every_chunk(
-    host: Host, spoil: Callable[[tuple[Insertion, ...]], tuple[Insertion, ...]]
-) -> None:
-    count = chunk_count(host)
-    root, chunks = log_update.cut(host.engine, host.log(), new_entries(host, 2 * count), count)
-    update = next_update(host, new=chunks[-1].after, chunk_root=root, chunks=count)
-    propose(host, update, [replace(chunk, insertions=spoil(chunk.insertions)) for chunk in chunks])
 
 
 def _committed(

@@ -22,6 +22,7 @@ def join(host: Host) -> None:
         host.ask(m.Introduce(), m.Introduction)
     host.ask(m.Enrol(host.planned.config, host.planned.head), m.Done)
     if not host.state.parameters.lazy:
+        host.tell(m.Activate(2**32 - 1))  # which is not the one before the first
         errands.rotate(host)
 
 
@@ -55,6 +56,12 @@ def send_nonsense(host: Host) -> None:
         host.send(data)
 
 
+def spoil_each_kind_of_request(host: Host) -> None:
+    for data in _last_of_each_kind(host):
+        host.send(data + b"\0")
+        host.send(data[:-1])
+
+
 def retire_a_member(host: Host) -> None:
     """With the proof of its own seat, which is taken, and of another that is not."""
     seats = [host.state.index, *sorted(host.fleet.vacant - {host.state.index})[:1]]
@@ -69,9 +76,16 @@ def retire(host: Host) -> None:
         errands.accept(host, errands.decreeing(host, fleet))
         proof = fleet.absentee(seat).proof
         host.tell(m.Retire((*proof[:-1], flipped(proof[-1] if proof else bytes(32), host.dice))))
+        spoil_each_kind_of_request(host)
         host.tell(m.Retire(proof))
-        set_up_again(host)
-        ask_who_it_is(host)
+        if host.often():
+            host.trial.reboot()
+        for data in _last_of_each_kind(host):
+            host.send(data)
+
+
+def _last_of_each_kind(host: Host) -> list[bytes]:
+    return list({data[2]: data for data in host.sent}.values())
 
 
 def _generate(host: Host) -> m.Generate:

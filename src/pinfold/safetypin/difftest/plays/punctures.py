@@ -15,8 +15,15 @@ def recover(host: Host) -> None:
     first = Draft(host).log()
     host.tell(first)
     commit = _prepare(host, round_two(host, first))
-    for _ in range(2):
-        host.tell(commit)
+    host.tell(commit)
+    host.tell(commit)
+
+
+def commit_again_later(host: Host) -> None:
+    commit = _prepare(host, round_two(host, Draft(host).log()))
+    host.tell(commit)
+    errands.accept(host, errands.next_update(host))
+    host.tell(commit)
 
 
 def recover_twice(host: Host) -> None:

@@ -24,6 +24,7 @@ def do_without_some(host: Host) -> None:
 
 def do_without_a_quorum(host: Host) -> None:
     """One more is absent than may be. Where no quorum is needed, all are, and nobody signs."""
+    propose(host, next_update(host, absent=2**32 - 1))
     serving = host.fleet.serving
     count = min(len(serving), _spare(host) + 1)
     if count > _MOST_ABSENT:

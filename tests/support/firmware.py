@@ -1,0 +1,42 @@
+"""Test builds of the C firmware."""
+
+import shutil
+
+from pinfold.hardware.controls import Controls
+from pinfold.safetypin.hsm.state import PROGRESS_RECORD, RECORD
+from pinfold_backends.firmware import QemuBackend
+from pinfold_backends.firmware.build import build, missing_for, sources
+from pinfold_backends.firmware.instance import Instance
+from support import needs
+
+NAMES = (RECORD, PROGRESS_RECORD)
+
+
+def built(target, source=None):
+    hint = QemuBackend.missing() if target.startswith("qemu") else missing_for(target)
+    needs(not hint, f"a tool ({hint})")
+    return build(target, source)
+
+
+class Controlled(Instance, Controls):
+    """Its records go by the names that they have in the Python HSM's anchor."""
+
+    def __init__(self, image, flash):
+        Instance.__init__(self, image, flash)
+        Controls.__init__(self, self.exchange)
+
+    def dump(self):
+        return {name: value for name, value in zip(NAMES, super().dump(), strict=True) if value}
+
+    def load(self, records):
+        super().load([records.get(name, b"") for name in NAMES])
+
+
+def with_bug(folder, file, right, wrong, target="host-test"):
+    """A build of a copy of the sources, with one change in `core`. The cache is left as it was."""
+    copy = shutil.copytree(sources(), folder / "firmware_shim")
+    text = (copy / "core" / file).read_text()
+    assert text.count(right) == 1
+    (copy / "core" / file).write_text(text.replace(right, wrong))
+    image = built(target, copy)
+    return shutil.move(image.parent, folder / "build") / image.name
