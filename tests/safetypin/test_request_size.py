@@ -31,11 +31,11 @@ def test_a_preset_fits_the_cortex_m4_and_nothing_much_smaller(preset):
             if len(request) > limit:
                 raise RequestTooLarge("it", limit, len(request))
 
-        return link
+        return lambda _seat: link
 
-    check_room(device(24_576), 0, Parameters.preset(preset))
+    check_room(device(24_576), [0], Parameters.preset(preset))
     with pytest.raises(InputError, match="up to 23,000 bytes, and an audit"):
-        check_room(device(23_000), 0, Parameters.preset(preset))
+        check_room(device(23_000), [0], Parameters.preset(preset))
 
 
 def test_init_and_join_refuse_a_device_that_is_too_small(tmp_path):

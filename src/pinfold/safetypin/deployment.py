@@ -81,10 +81,10 @@ class Deployment(Backups):
                     closing(MixedBackend(folder.hsms, layout)) as devices,
                     closing(SqliteStore(folder.database, create=True)) as store,
                 ):
-                    links = connector(devices, engine)
                     for index in range(parameters.hsms):
                         devices.provision(index)
-                        check_room(links(index), index, parameters)
+                    links = connector(devices, engine)
+                    check_room(links, range(parameters.hsms), parameters)
                     roster, authority = ceremony.set_up(
                         host, parameters, links, store, randomness.system
                     )
@@ -210,7 +210,7 @@ class Deployment(Backups):
 
         def provision(seat: int) -> None:
             devices.append(seat, next(kinds))
-            check_room(desk.provider.fleet.link_to(seat), seat, self.parameters)
+            check_room(desk.provider.fleet.link_to, [seat], self.parameters)
             self._folder.save_layout(devices.layout)
 
         with self._running() as (devices, desk):

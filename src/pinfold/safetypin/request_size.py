@@ -1,5 +1,8 @@
 """The longest requests that a fleet's parameters lead to, and whether a device has room."""
 
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+
 from pinfold.errors import InputError
 from pinfold.hardware.link import Link, RequestTooLarge
 from pinfold.primitives import bloom_encryption, elgamal
@@ -12,12 +15,27 @@ from pinfold.safetypin.series import MAX_AUDITORS, Policy, Role, Series
 
 _LARGEST_AUDIT = CHUNK_BYTES + 3  # with the version, the array's head and the tag
 _LOG_DEPTH = 40  # among a billion entries, one path in a thousand is longer
+_PROBES_AT_ONCE = 16
 _NUMBER, _SERIAL, _HASH, _POINT = 2**32 - 1, bytes(16), bytes(32), bytes(33)
 
 
-def check_room(link: Link, seat: int, parameters: Parameters) -> None:
+def check_room(
+    link_to: Callable[[int], Link], seats: Iterable[int], parameters: Parameters
+) -> None:
+    """Raises InputError if one of these devices is too small."""
+    prepare, waiting = largest_prepare(parameters), []
+    with ThreadPoolExecutor(_PROBES_AT_ONCE) as pool:
+        for seat in seats:
+            if getattr(link := link_to(seat), "concurrent", False):
+                waiting.append(pool.submit(_probe, link, seat, prepare))
+            else:
+                _probe(link, seat, prepare)
+    for probe in waiting:
+        probe.result()
+
+
+def _probe(link: Link, seat: int, prepare: int) -> None:
     """Sends as many zeros as the longest request has. They are no request, and change nothing."""
-    prepare = largest_prepare(parameters)
     try:
         link(bytes(max(prepare, _LARGEST_AUDIT)))
     except RequestTooLarge as error:
