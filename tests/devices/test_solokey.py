@@ -1,8 +1,6 @@
 """The `solokey` backend, on emulated keys and on the C firmware, behind ptys."""
 
-import os
-import subprocess
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 
 import pytest
 import serial
@@ -12,7 +10,7 @@ from pinfold.engines import new_engine
 from pinfold.errors import DeviceUnavailable, InputError
 from pinfold.hardware.anchor import MemoryAnchor
 from pinfold.hardware.discovery import Attached
-from pinfold.hardware.serial_link import open_pty, serve_bytes_on_pty, serve_on_pty
+from pinfold.hardware.serial_link import serve_bytes_on_pty, serve_on_pty
 from pinfold.safetypin import BackupSpent, Deployment
 from pinfold.safetypin import hsm_messages as m
 from pinfold.safetypin.hsm import Hsm
@@ -20,11 +18,10 @@ from pinfold.safetypin.hsm.state import Device
 from pinfold.safetypin.published.serial_twin import SerialTwin, on_pty
 from pinfold.safetypin.published.twin import Twin
 from pinfold_backends import solokey
-from pinfold_backends.firmware.build import build
 from pinfold_backends.firmware.instance import blank_flash
 from pinfold_backends.solokey import PORTS_VARIABLE, SoloKeyBackend
 from support import tiny
-from support.devices import needs_backend
+from support.firmware import built, on_a_port
 
 pytestmark = pytest.mark.filterwarnings("ignore::pinfold.safetypin.errors.WeakParameters")
 
@@ -82,26 +79,13 @@ def test_a_backup_outlasts_a_rotation_swapped_ports_and_a_lost_key(hub, tmp_path
     assert not hub.anchors[6].records
 
 
-@contextmanager
-def firmware_on_a_pty(flash):
-    device, host = open_pty()
-    with subprocess.Popen([build("host"), flash], stdin=device, stdout=device) as process:
-        try:
-            yield os.ttyname(host)
-        finally:
-            process.kill()
-            os.close(device)
-            os.close(host)
-
-
 def test_the_c_firmware_holds_a_backup_across_a_power_cut_and_swapped_ports(hub, tmp_path):
-    needs_backend("firmware")
     flashes = [blank_flash(tmp_path / f"{key}.flash") for key in range(6)]
-    hub.plug([], *map(firmware_on_a_pty, flashes))
+    hub.plug([], *(on_a_port(built("host"), flash) for flash in flashes))
     fleet = create(tmp_path / "fleet")
     (tmp_path / "file").write_bytes(b"contents")
     fleet.backup(tmp_path / "file", user="alice", pin="0123")
-    hub.plug([], *map(firmware_on_a_pty, reversed(flashes)))
+    hub.plug([], *(on_a_port(built("host"), flash) for flash in reversed(flashes)))
     assert fleet.recover(user="alice", pin="0123", out=tmp_path / "out").punctured == 4
     assert ((tmp_path / "out").read_bytes(), fleet.status().online) == (b"contents", 6)
     with pytest.raises(BackupSpent):

@@ -3,10 +3,10 @@
 BUGS = {
     # A skipped check
     "no log proof": ("admission.c", "REQUIRE(LOGGED,", "REQUIRE(LOGGED, n ||"),
-    "no auditor's signature": (
+    "any endorsement": (
         "admission.c",
-        "c->endorsed[i].signature))\n",
-        "c->endorsed[i].signature))\n            continue;\n        else if (i > 9)\n",
+        "is_endorsed(c, entry))",
+        "is_endorsed(c, entry) || c->endorsements)",
     ),
     "repeats in a cluster": ("admission.c", "&& has_no_repeats(c)", "&& (has_no_repeats(c) || n)"),
     "two successors": ("auditor.c", "    TRY(check_signable(&audit.update));\n", ""),

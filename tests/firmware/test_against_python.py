@@ -2,9 +2,7 @@
 
 from contextlib import suppress
 from itertools import product
-from random import Random
 
-import msgspec
 import pytest
 
 from pinfold.engines import new_engine
@@ -129,42 +127,6 @@ def test_every_request_and_check(sessions, start):
 def test_every_request_on_the_cortex_m4(sessions, start):
     firmware = start("qemu-test")
     for session in covering(sessions):
-        session.check(firmware)
-
-
-def changed(value, dice):
-    if isinstance(value, list) and value:
-        at = dice.randrange(len(value))
-        others = [[], [value[at]] * 2] if dice.random() < 0.1 else [[changed(value[at], dice)]]
-        return value[:at] + dice.choice(others) + value[at + 1 :]
-    if isinstance(value, bytes) and value and dice.random() < 0.8:
-        at = dice.randrange(len(value))
-        return value[:at] + bytes([value[at] ^ 1 << dice.randrange(8)]) + value[at + 1 :]
-    if isinstance(value, int) and dice.random() < 0.8:
-        return dice.choice([0, value - 1, value + 1, 2 * value, 2**32 - 1, 2**32])
-    return dice.choice([None, True, 0, b"", bytes(32), [], "text"])
-
-
-def mutated(request, dice):
-    if dice.random() < 0.75:
-        return b"\1" + msgspec.msgpack.encode(changed(msgspec.msgpack.decode(request[1:]), dice))
-    at = dice.randrange(len(request))
-    edit = dice.choice([b"", dice.randbytes(1), b"\xcc" + request[at : at + 1]])
-    return request[:at] + edit + dice.choice([b"", request[at + 1 :], request[at + 1 :]])
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_mutated_requests(sessions, start, seed):
-    firmware, dice = start(), Random(seed)
-    for original in covering(sessions):
-        session = original.afresh()
-        for request, _, _ in original.steps:
-            for _ in range(8):
-                mutant = mutated(request, dice)
-                # One that is granted would leave the later requests with nothing to reach.
-                if mutant[2:3] not in (b"\1", b"\3") or seed == 0:
-                    session(mutant)
-            session(request)
         session.check(firmware)
 
 

@@ -1,8 +1,12 @@
 """Test builds of the C firmware."""
 
+import os
 import shutil
+import subprocess
+from contextlib import contextmanager
 
 from pinfold.hardware.controls import Controls
+from pinfold.hardware.serial_link import open_pty
 from pinfold.safetypin.hsm.state import PROGRESS_RECORD, RECORD
 from pinfold_backends.firmware import QemuBackend
 from pinfold_backends.firmware.build import build, missing_for, sources
@@ -16,6 +20,18 @@ def built(target, source=None):
     hint = QemuBackend.missing() if target.startswith("qemu") else missing_for(target)
     needs(not hint, f"a tool ({hint})")
     return build(target, source)
+
+
+@contextmanager
+def on_a_port(image, flash):
+    device, host = open_pty()
+    with subprocess.Popen([image, flash], stdin=device, stdout=device) as process:
+        try:
+            yield os.ttyname(host)
+        finally:
+            process.kill()
+            os.close(device)
+            os.close(host)
 
 
 class Controlled(Instance, Controls):

@@ -63,7 +63,7 @@ def difftest(
             replay=replay,
             timeout=timeout,
             build=Build(levels, indices),
-            confirm=lambda question: wipe or _ask(question),
+            confirm=lambda question, certain: wipe or _ask(question, certain),
             progress=report,
         )
     if outcome.divergences and not (save or replay):
@@ -77,7 +77,8 @@ def difftest(
         junit.write_text(to_junit(outcome), encoding="utf-8")
     if save:
         save.write_text(to_json([found.case for found in outcome.divergences]))
-        again = shlex.join([target, "--replay", str(save)])
+        build = ["--levels", str(levels), "--indices", str(indices)] * (outcome.mode == "published")
+        again = shlex.join([target, "--replay", str(save), *build])
         say(f"To run it again: pinfold device difftest {again}")
     if outcome.divergences:
         raise typer.Exit(1)
@@ -107,7 +108,10 @@ def _check_writable(path: Path, force: bool) -> None:
         raise InputError(f"the folder {path.parent} does not exist")
 
 
-def _ask(question: str) -> bool:
-    if not (sys.stdin and sys.stdin.isatty()):
+def _ask(question: str, certain: bool) -> bool:
+    if sys.stdin and sys.stdin.isatty():
+        return typer.confirm(f"{question[0].upper()}{question[1:]}. Go on?", err=True)
+    if certain:
         raise InputError(f"{question}; pass --wipe to allow that")
-    return typer.confirm(f"{question[0].upper()}{question[1:]}. Go on?", err=True)
+    say(f"warning: {question}")
+    return True

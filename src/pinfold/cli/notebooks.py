@@ -23,7 +23,7 @@ def notebooks(
             print(path)
         else:
             say(f"kept {path}, which was there already")
-    if hint := lacking("notebooks", "jupyterlab", "ipywidgets", "pandas"):
+    if hint := lacking("notebooks"):
         say(f"to open them, {hint}")
     else:
         say(f"open them with: jupyter lab {folder}")

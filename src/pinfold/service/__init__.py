@@ -7,4 +7,4 @@ from pinfold.common.extras import require
 
 
 def require_extra() -> None:
-    require("service", "httpx", "limits", "platformdirs", "starlette", "uvicorn")
+    require("service")

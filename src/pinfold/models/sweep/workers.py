@@ -114,7 +114,7 @@ def _check_staffed(client: Any, staffed: float) -> float:
 
 @contextmanager
 def _client(scheduler: str | None, workers: int) -> Iterator[Any]:
-    require("sweep", "dask", "distributed")
+    require("sweep")
     from distributed import Client, LocalCluster
 
     stack = ExitStack()

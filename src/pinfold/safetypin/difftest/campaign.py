@@ -88,8 +88,10 @@ def note_gaps(rig: Rig, outcome: Outcome, *, whole: bool) -> None:
         skipped[f"requests of over {rig.most_bytes:,} bytes"] = "the device has no room for them"
     if rig.has_one_life:
         skipped["reboots"] = skipped["shrinking"] = "it is on a port, and is not a test build"
-    if whole:
-        why = "a divergence ended the run" if outcome.divergences else "the run did not reach it"
+    if whole and any(found.case.script for found in outcome.divergences):
+        skipped["the rest of the run"] = "a divergence ended it"
+    elif whole:
+        why = "the run did not reach it"
         for kind in get_args(m.Request):
             if not outcome.granted[kind.__name__]:
                 skipped[f"granting {kind.__name__}"] = why

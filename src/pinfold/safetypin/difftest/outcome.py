@@ -26,7 +26,7 @@ class Divergence:
         steps, found = self.case.steps, self.difference
         rows = [(f"{number}.", *_cells(step)) for number, step in enumerate(steps, start=1)]
         lines = [
-            f"Divergence at {self.at}, in {counted(len(steps), 'step')}:",
+            f"Divergence at {self.at}, in {counted(len(steps), 'step')}. The reference has:",
             *["..."] * (len(rows) > _STEPS_SHOWN),
             *text_table(rows[-_STEPS_SHOWN:]).splitlines(),
             f"First difference: {found.field}",

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from inspect import getmembers, isfunction
 from random import Random
 
 from hypothesis import strategies as st
@@ -126,7 +125,9 @@ class _Plays:
     def sign(self) -> None:
         digest = self._rng(32)
         self._key.set_aggregate_key(self._key.signing_key())
-        self._key.verify(self._maybe(digest), self._key.sign(digest))
+        signature = self._key.sign(digest)
+        for signed in (digest, flipped(digest, self.dice)):
+            self._key.verify(signed, signature)
 
     def _rng(self, size: int) -> bytes:
         return self.dice.randbytes(size)
@@ -142,7 +143,7 @@ class _Plays:
         return self._maybe(ciphers.encrypt(self._engine, public, self._rng(32), self._rng))
 
 
-_PLAYS = [name for name, _ in getmembers(_Plays, isfunction) if not name.startswith("_")]
+_PLAYS = [name for name in vars(_Plays) if not name.startswith("_")]
 
 
 def explore(

@@ -23,6 +23,9 @@ _COMMANDS, _FEWER_COMMANDS = 10_000, 1000
 _GREETING_SECONDS = 3.0
 _IS_BLANK = m.REPLY.encode(m.Refusal(m.Reason.OUT_OF_ORDER))
 
+Confirm = Callable[[str, bool], bool]
+"""Whether to go on, given what would be lost and whether the device is certain to hold it."""
+
 
 def difftest(
     target: str | PathLike[str],
@@ -32,7 +35,7 @@ def difftest(
     replay: str | PathLike[str] | None = None,
     timeout: float = 60,
     build: Build = RELEASED,
-    confirm: Callable[[str], bool] = lambda question: False,
+    confirm: Confirm = lambda question, certain: not certain,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Outcome:
     """Compares `host`, `qemu`, a serial port, an executable or an `.elf` with the reference.
@@ -50,6 +53,9 @@ def difftest(
         wanted = commands or (_FEWER_COMMANDS if is_slow else _COMMANDS)
         run = _Run(Outcome(target), wanted, seed, cases, progress)
         if device.port and profile_of(device.port, min(timeout, _GREETING_SECONDS)) == "published":
+            question = f"{device.name} may hold a key tree, which the test will replace"
+            if not confirm(question, False):
+                raise Refused(f"{question}; nothing was touched")
             with InsecureKey.serial(device.port, build, timeout) as key:
                 run.on_published(key)
         else:
@@ -69,7 +75,7 @@ class _Run:
         self.outcome, self._commands, self._seed = outcome, commands, seed
         self._cases, self._progress = cases, progress
 
-    def on_pinfold(self, device: Target, confirm: Callable[[str], bool]) -> None:
+    def on_pinfold(self, device: Target, confirm: Confirm) -> None:
         self._check_cases(device.name, for_published=False)
         is_blank = device.exchange(Status.REQUEST, m.REQUEST.encode(m.GetReport())) == _IS_BLANK
         rig, outcome = Rig(device), self.outcome
@@ -78,7 +84,7 @@ class _Run:
                 f"{device.name} has been enrolled, and only a test build can be wiped; reflash it"
             )
         question = f"{device.name} holds keys, which the test will destroy"
-        if device.port and not is_blank and not confirm(question):
+        if device.port and not is_blank and not confirm(question, True):
             raise Refused(f"{question}; nothing was touched")
         outcome.mode, rig.on_step = "seeded" if rig.seeded else "unseeded", self._count
         if self._cases:

@@ -1,6 +1,7 @@
 """Verifies what only a device's own keys could have made: signatures, roots and answers."""
 
 from collections import defaultdict
+from math import comb, log2
 
 from pinfold.engines import new_engine
 from pinfold.engines.engine import Inauthentic
@@ -15,6 +16,7 @@ from pinfold.safetypin.difftest.trial import Secrets
 from pinfold.safetypin.hsm.state import State
 
 _Recovery = m.Decrypt | m.Prepare | m.Read
+_BITS = 40  # a sound device fails the test of its challenges with odds of 2^-40 a challenge
 
 
 class Witness:
@@ -25,6 +27,7 @@ class Witness:
         self._member: roster.Member | None = None
         self._slices: dict[int, dict[int, tuple[bytes, ...]]] = defaultdict(dict)
         self._challenges: dict[log_update.Update, m.Challenge] = {}
+        self._streaks: dict[tuple[int, int], tuple[tuple[int, ...], set[log_update.Update]]] = {}
         self._audited: log_update.Update | None = None
         self._prepared: dict[bytes, m.Prepare] = {}
 
@@ -41,6 +44,7 @@ class Witness:
             case m.Propose(update), m.Challenge() as challenge:
                 self._audited, first = update, self._challenges.setdefault(update, challenge)
                 _require("Challenge.chunks", "the same chunks as before", first == challenge)
+                self._check_unforeseeable(update, challenge.chunks)
             case m.Prepare() as prepare, m.Prepared(ticket):
                 self._prepared[ticket] = prepare
             case _ if self._member and state:
@@ -54,6 +58,15 @@ class Witness:
         _require("Introduction.member.possession_proof", "a proof for its log key", proven)
         self._earlier_keys.update(keys)
         self._member = member
+
+    def _check_unforeseeable(self, update: log_update.Update, chunks: tuple[int, ...]) -> None:
+        """Fails once the same answer has come more often than chance allows."""
+        question = update.chunks, len(chunks)
+        answer, updates = self._streaks.get(question, (chunks, set()))
+        self._streaks[question] = chunks, (updates if answer == chunks else set()) | {update}
+        repeats = len(self._streaks[question][1]) - 1
+        by_chance = repeats * log2(comb(*question)) < _BITS
+        _require("Challenge.chunks", "chunks that depend on the update", by_chance)
 
     def _check_proofs(
         self, request: m.Request, reply: m.Reply, member: roster.Member, state: State

@@ -111,6 +111,12 @@ def cut_more_chunks_than_hsms(host: Host) -> None:
         host.tell(m.Propose(next_update(host, chunks=count, chunk_root=host.rng(32))))
 
 
+def ask_for_many_challenges(host: Host) -> None:
+    for _ in range(3):
+        update = next_update(host, chunks=host.state.config.hsms, chunk_root=host.rng(32))
+        host.tell(m.Propose(update))
+
+
 def forge_a_decree(host: Host) -> None:
     fleet = _next_fleet(host)
     propose(host, decreeing(host, fleet, secret=AUTHORITY + 1))
