@@ -22,6 +22,8 @@ void pf_seal(const uint8_t key[16], const uint8_t nonce[12], pf_span context, ui
 bool pf_open(uint8_t out[32], const uint8_t key[16], const uint8_t nonce[12], pf_span context,
              const uint8_t sealed[48]);
 
+bool pf_is_scalar(const uint8_t value[32], const uint8_t order[32]); /* from 1 to order - 1 */
+
 /* Uniform from 1 to order - 1, using the same random bytes as Python's `below`. */
 void pf_random_scalar(uint8_t out[32], const uint8_t order[32]);
 

@@ -51,15 +51,9 @@ static bool expand(uint8_t out[65], const uint8_t point[33])
     return true;
 }
 
-/* The value may be a secret key, so every byte is looked at. */
 static bool is_scalar(const uint8_t value[32])
 {
-    uint32_t bits = 0, borrow = 0;
-    for (size_t i = 32; i--;) {
-        bits |= value[i];
-        borrow = ((uint32_t)value[i] - pf_p256_order[i] - borrow) >> 31;
-    }
-    return borrow & (0u - bits) >> 31;
+    return pf_is_scalar(value, pf_p256_order);
 }
 
 void pf_hash_to_scalar(uint8_t out[32], const char *label, pf_span seed)

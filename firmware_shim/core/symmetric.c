@@ -73,6 +73,17 @@ bool pf_open(uint8_t out[32], const uint8_t key[16], const uint8_t nonce[12], pf
     return difference == 0;
 }
 
+/* The value may be a secret key, so every byte is looked at. */
+bool pf_is_scalar(const uint8_t value[32], const uint8_t order[32])
+{
+    uint32_t bits = 0, borrow = 0;
+    for (size_t i = 32; i--;) {
+        bits |= value[i];
+        borrow = ((uint32_t)value[i] - order[i] - borrow) >> 31;
+    }
+    return borrow & (0u - bits) >> 31;
+}
+
 void pf_random_scalar(uint8_t out[32], const uint8_t order[32])
 {
     unsigned shift = order[0] < 0x80; /* both orders have 255 or 256 bits */
@@ -86,5 +97,5 @@ void pf_random_scalar(uint8_t out[32], const uint8_t order[32])
             out[i] = (uint8_t)carry;
             carry >>= 8;
         }
-    } while (carry || memcmp(out, order, 32) >= 0);
+    } while (!pf_is_scalar(out, order));
 }
