@@ -1,6 +1,7 @@
 #include "frame.h"
 
 #include "hsm.h"
+#include "measure.h"
 #include "seams.h"
 
 enum { END = 0xc0, ESCAPE = 0xdb, ESCAPED_END = 0xdc, ESCAPED_ESCAPE = 0xdd };
@@ -21,6 +22,7 @@ static struct {
 static struct {
     bool exists;
     uint32_t number;
+    uint64_t instructions;
     size_t size;
     uint8_t payload[512];
 } last;
@@ -73,6 +75,15 @@ static void send_frame(pf_status status, uint32_t number, pf_span payload)
     finish();
 }
 
+static void measure(uint32_t number, pf_span asked)
+{
+    uint8_t measurement[PF_MEASUREMENT_SIZE];
+    if (pf_measure(measurement, asked, last.instructions))
+        send_frame(FRAME_OK, number, SPAN(measurement, sizeof measurement));
+    else
+        send_frame(FRAME_UNSUPPORTED, number, SPAN(NULL, 0));
+}
+
 static void answer(uint8_t status, uint32_t number, uint8_t *payload, size_t size)
 {
     const pf_span nothing = {0};
@@ -84,7 +95,9 @@ static void answer(uint8_t status, uint32_t number, uint8_t *payload, size_t siz
         return;
     }
 #endif
-    if (status != FRAME_REQUEST && status != FRAME_RETRY) {
+    if (status == FRAME_MEASURE) {
+        measure(number, SPAN(payload, size));
+    } else if (status != FRAME_REQUEST && status != FRAME_RETRY) {
         send_frame(FRAME_UNSUPPORTED, number, nothing);
     } else if (!storage_works) {
         send_frame(FRAME_FAULT, number, nothing);
@@ -97,7 +110,9 @@ static void answer(uint8_t status, uint32_t number, uint8_t *payload, size_t siz
     } else {
         begin(FRAME_OK, number);
         out.remembered = true;
+        board_instructions();
         pf_hsm_answer(payload, size);
+        last.instructions = board_instructions();
         last.exists = true;
         last.number = number;
         last.size = out.size;

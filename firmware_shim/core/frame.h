@@ -8,6 +8,7 @@ typedef enum {
     FRAME_REQUEST = 1,
     FRAME_RETRY,
     FRAME_CONTROL,
+    FRAME_MEASURE,
     FRAME_OK = 128,
     FRAME_DAMAGED,
     FRAME_TOO_LARGE,

@@ -39,4 +39,8 @@ void board_flash_sync(void);
 
 _Noreturn void board_halt(void);
 
+/* Optional: the instructions run since the last call. Anyone can ask for those of a request, so
+ * only an emulator should supply this. */
+uint64_t board_instructions(void);
+
 #endif

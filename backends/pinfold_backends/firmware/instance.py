@@ -3,13 +3,13 @@
 import os
 import subprocess
 import threading
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from pinfold.common.files import create_private, sync
 from pinfold.errors import DeviceUnavailable
 from pinfold.hardware.frames import Status
-from pinfold.hardware.serial_link import SerialLink, open_pty
+from pinfold.hardware.serial_link import NotSupported, SerialLink, open_pty
 
 FLASH_SIZE = 4096
 QEMU = "qemu-system-arm"
@@ -38,8 +38,10 @@ class Instance:
     port = None  # its pseudo-terminal is private
 
     def __init__(
-        self, image: Path, flash: Path, *, name: str | None = None, timeout: float = 60
+        self, image: Path, flash: Path, *, name: str | None = None, timeout: float = 60, alone: bool = False
     ) -> None:
+        """An open port takes five descriptors, so only one that is `alone` keeps it open."""
+        self._alone = alone
         self._image, self.flash, self._timeout = image.absolute(), flash, timeout
         self.name = name or f"the firmware with flash {flash}"
         self._running: tuple[subprocess.Popen[bytes], int, SerialLink] | None = None
@@ -54,15 +56,18 @@ class Instance:
                 raise DeviceUnavailable(f"the firmware's flash {self.flash} is missing")
             process, _, link = self._running = self._running or self._start()
             try:
-                # An open port takes five descriptors, which a whole fleet cannot spare.
-                with closing(link):
-                    return link.exchange(status, payload)
+                return link.exchange(status, payload)
+            except NotSupported:
+                raise
             except DeviceUnavailable:
                 with suppress(subprocess.TimeoutExpired):
                     code = process.wait(_DYING_SECONDS)
                     cause = f"signal {-code}" if code < 0 else f"exit status {code}"
                     raise DeviceUnavailable(f"{self.name} has stopped, with {cause}") from None
                 raise
+            finally:
+                if not self._alone:
+                    link.close()
 
     def restart(self, *, wipe: bool) -> None:
         self.close()
@@ -72,7 +77,8 @@ class Instance:
     def close(self) -> None:
         with self._lock:
             if self._running:
-                (process, host, _), self._running = self._running, None
+                (process, host, link), self._running = self._running, None
+                link.close()
                 process.communicate()
                 os.close(host)
 
@@ -83,6 +89,7 @@ class Instance:
             *(QEMU, "-M", "mps2-an386", "-display", "none", "-monitor", "none", "-nic", "none"),
             *("-chardev", "stdio,id=uart,signal=off", "-serial", "chardev:uart"),
             *("-semihosting-config", f"enable=on,target=native,arg={self.flash.name}"),
+            *("-icount", "shift=7,sleep=off"),  # by which the board counts instructions
             *("-kernel", str(self._image)),
         ]
 

@@ -20,7 +20,7 @@ def launch(target: str, folder: Path, test_build: bool, timeout: float) -> Insta
     else:
         image = _runnable(Path(target))
     name = f"the firmware {target}"
-    return Instance(image, blank_flash(folder / "flash"), name=name, timeout=timeout)
+    return Instance(image, blank_flash(folder / "flash"), name=name, timeout=timeout, alone=True)
 
 
 def _runnable(image: Path) -> Path:

@@ -9,6 +9,8 @@ typedef struct {
 } uart;
 
 #define UART ((volatile uart *)0x40004000)
+#define CLOCK_100_HZ (*(volatile uint32_t *)0x40028014)
+#define CLOCK_25_MHZ (*(volatile uint32_t *)0x40028018)
 #define NVIC_ENABLE (*(volatile uint32_t *)0xe000e100)
 #define NVIC_UNPEND (*(volatile uint32_t *)0xe000e280)
 
@@ -24,6 +26,7 @@ extern uint8_t bss_start[], bss_end[];
 /* The linker script keeps this out of the SoloKey's RAM, as on a key it is flash. */
 static uint8_t flash[2][PINFOLD_PAGE_SIZE] __attribute__((section(".pages")));
 static uintptr_t flash_file, random_file;
+static uint64_t waited; /* instructions, since they were last counted */
 
 static uintptr_t semihost(uintptr_t operation, uintptr_t *arguments)
 {
@@ -56,10 +59,31 @@ void board_send(uint8_t byte)
     board_flush();
 }
 
+/* How long this waits depends on the host. The loop is in assembly so that its four instructions
+ * can be left out of the count. */
 void board_flush(void)
 {
-    while (UART->state & TX_FULL) {
-    }
+    uint32_t state, turns = 0;
+    __asm__ volatile("1: ldr %0, %2; add %1, #1; tst %0, %3; bne 1b"
+                     : "=&r"(state), "+r"(turns)
+                     : "m"(UART->state), "i"(TX_FULL)
+                     : "cc");
+    waited += 4 * (uint64_t)turns;
+}
+
+/* Under `-icount shift=7` an instruction takes 128 ns, or 3.2 ticks of the fast clock. That wraps
+ * within a long request, and the slow clock says how often. */
+uint64_t board_instructions(void)
+{
+    static uint32_t slow_before, fast_before;
+    uint32_t slow = CLOCK_100_HZ, fast = CLOCK_25_MHZ;
+    uint64_t roughly = (uint64_t)(slow - slow_before) * 250000;
+    int32_t correction = (int32_t)(fast - fast_before - (uint32_t)roughly);
+    uint64_t instructions = ((roughly + (uint64_t)correction) * 5 + 8) / 16 - waited;
+    slow_before = slow;
+    fast_before = fast;
+    waited = 0;
+    return instructions;
 }
 
 void board_random(uint8_t *out, size_t size)

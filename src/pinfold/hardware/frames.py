@@ -20,6 +20,7 @@ class Status(IntEnum):
     REQUEST = 1
     RETRY = 2  # the last request again, under the same number
     CONTROL = 3  # for a test build
+    MEASURE = 4  # repeat an operation on public inputs
 
     # From a device
     OK = 128
@@ -76,6 +77,14 @@ def _parse(piece: bytes) -> Frame | None:
     return Frame(body[0], int.from_bytes(body[1:5]), body[5:-8])
 
 
+def _measure(frame: Frame) -> Frame:
+    from pinfold.hardware.operations_twin import measure  # which loads the libraries
+
+    if measurement := measure(frame.payload):
+        return Frame(Status.OK, frame.number, measurement)
+    return Frame(Status.UNSUPPORTED, frame.number)
+
+
 class Responder:
     """Puts a link behind frames: bytes from the host in, bytes for the host out."""
 
@@ -95,6 +104,8 @@ class Responder:
             return Frame(Status.DAMAGED, 0)
         if len(frame.payload) > MAX_PAYLOAD:
             return Frame(Status.TOO_LARGE, frame.number, MAX_PAYLOAD.to_bytes(4))
+        if frame.status == Status.MEASURE:
+            return _measure(frame)
         if frame.status not in (Status.REQUEST, Status.RETRY):
             return Frame(Status.UNSUPPORTED, frame.number)
         if frame.status == Status.RETRY:

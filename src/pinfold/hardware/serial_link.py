@@ -18,9 +18,14 @@ from pinfold.hardware.link import Link
 _TRIES = 3
 _COMPLAINTS: dict[int, str] = {
     Status.LOST: "lost its reply, and may have carried out the request",
-    Status.UNSUPPORTED: "does not support this request",
     Status.FAULT: "reports that its storage has failed",
 }
+
+
+class NotSupported(DeviceUnavailable):
+    """The device is there, and does not do what the frame asks."""
+
+    retry = False
 
 
 class SerialLink:
@@ -55,6 +60,8 @@ class SerialLink:
                 f"{self.name} takes requests of up to {int.from_bytes(reply.payload[:4]):,} "
                 f"bytes, and this one has {len(payload):,}"
             )
+        if reply.status == Status.UNSUPPORTED:
+            raise NotSupported(f"{self.name} does not support this request")
         if reply.status != Status.OK:
             complaint = _COMPLAINTS.get(reply.status, f"sent the unknown status {reply.status}")
             raise DeviceUnavailable(f"{self.name} {complaint}")
