@@ -120,7 +120,7 @@ static void slot_keys(bench *b)
     uint8_t secrets[SLOT_KEYS * 32], keys[SLOT_KEYS * 33];
     for (size_t i = 0; i < SLOT_KEYS; i++)
         memcpy(secrets + 32 * i, INPUT, 32);
-    for (size_t i = 0; i < SLOT_KEYS; i++) pf_public_key(keys + 33 * i, secrets + 32 * i);
+    pf_public_keys(keys, secrets, SLOT_KEYS);
     memcpy(b->result, keys + sizeof keys - 33, 33);
 }
 
@@ -135,16 +135,34 @@ static void library_multiply(bench *b)
     br_ec_p256_m31.mulgen(b->result, INPUT, 32, BR_EC_secp256r1);
 }
 
+static void seal_node(bench *b)
+{
+    pf_seal(INPUT, pf_zeros, SPAN(NULL, 0), b->result, 32);
+}
+
 /* By number, from 0. */
 static const struct {
     void (*once)(bench *);
     uint16_t most;
 } OPERATIONS[] = {
-    {nothing, 0},           {nothing, 0},      {pairing, FEW},           {ecdsa_verify, FEW},
-    {elgamal_decrypt, FEW}, {multiply, FEW},   {hmac, MANY},             {aes_block, MANY},
-    {flash_read, MANY},     {sha_block, MANY}, {ghash_block, MANY},      {bls_hash, FEW},
-    {bls_multiply, FEW},    {bls_decode, FEW}, {slot_keys, FEW},         {variable_multiply, FEW},
+    {nothing, 0},
+    {nothing, 0},
+    {pairing, FEW},
+    {ecdsa_verify, FEW},
+    {elgamal_decrypt, FEW},
+    {multiply, FEW},
+    {hmac, MANY},
+    {aes_block, MANY},
+    {flash_read, MANY},
+    {sha_block, MANY},
+    {ghash_block, MANY},
+    {bls_hash, FEW},
+    {bls_multiply, FEW},
+    {bls_decode, FEW},
+    {slot_keys, FEW},
+    {variable_multiply, FEW},
     {library_multiply, FEW},
+    {seal_node, FEW},
 };
 
 __attribute__((weak)) uint64_t board_instructions(void)

@@ -7,7 +7,16 @@ import pytest
 
 from pinfold.engines.meter import Op
 from pinfold.errors import InputError
-from pinfold.models import cost, failure, metering, queue_simulation, queues, rotation, security
+from pinfold.models import (
+    cost,
+    failure,
+    metering,
+    queue_simulation,
+    queues,
+    rotation,
+    security,
+    staging,
+)
 from pinfold.models.devices import SAFENET_A700, Rates
 from pinfold.primitives.hashing import sample
 from pinfold.primitives.merkle_dictionary import Dictionary, Entry
@@ -114,10 +123,8 @@ def test_decoys_make_paths_as_long_as_a_real_logs(engine, rng):
     entries = [Entry(rng(32), bytes(32)) for _ in range(4096)]
     real = Dictionary(engine).extended(entries)
     mean = np.mean([len(real.prove_includes(entry)) for entry in entries])
-    depth = metering._path_length(4096)
-    padded = Dictionary(engine).extended(
-        [entries[0], metering._decoy(entries[0].identifier, depth)]
-    )
+    depth = staging.path_length(4096)
+    padded = Dictionary(engine).extended([entries[0], staging.decoy(entries[0].identifier, depth)])
     assert len(padded.prove_includes(entries[0])) == round(mean)
 
 

@@ -38,7 +38,13 @@ class Instance:
     port = None  # its pseudo-terminal is private
 
     def __init__(
-        self, image: Path, flash: Path, *, name: str | None = None, timeout: float = 60, alone: bool = False
+        self,
+        image: Path,
+        flash: Path,
+        *,
+        name: str | None = None,
+        timeout: float = 60,
+        alone: bool = False,
     ) -> None:
         """An open port takes five descriptors, so only one that is `alone` keeps it open."""
         self._alone = alone

@@ -1,10 +1,12 @@
-"""What `--set` can change. The defaults are the paper's, apart from the last three."""
+"""What `--set` can change. The defaults are the paper's, apart from those from `seed` on."""
 
 from dataclasses import dataclass
 
-from pinfold.common.settings import power_of_two, real, whole
+from pinfold.common.settings import flag, power_of_two, real, setting, whole
 from pinfold.errors import InputError
-from pinfold.models.devices import SAFENET_A700, SOLOKEY, YUBIHSM2, Rates
+from pinfold.models.device_file import read_device
+from pinfold.models.devices import SAFENET_A700, SOLOKEY, YUBIHSM2, Device, Rates
+from pinfold.models.measuring.campaign import Campaign, read_backend
 
 _TABLE_7 = Rates()
 
@@ -41,6 +43,12 @@ class Inputs:
     seed: int = whole(0, 0, 2**32, "seed of the metered runs and the simulation")
     replications: int = whole(8, 2, 100, "independent runs of the queue simulation")
     effort: int = whole(1, 1, 20, "multiplies the length, or the number, of runs")
+    device: Device | None = setting(
+        None, read_device, "a name, a file", "stands in for the SoloKey"
+    )
+    backend: Campaign | None = setting(None, read_backend, "a backend", "devices to measure on")
+    use_up_keys: bool = flag(False, "whether that may enrol blank physical keys")
+    instructions: bool = flag(False, "whether to count instructions under QEMU")
 
     def __post_init__(self) -> None:
         if self.cluster > self.hsms:
@@ -60,6 +68,7 @@ RATES = (
     "hmac_rate",
     "aes_rate",
     "usb_rate",
+    "device",
 )
 PRICES = ("solokey_usd", "yubihsm2_usd", "safenet_usd")
 RECOVERY = ("slots", "slots_per_tag", "log_entries", *RATES)

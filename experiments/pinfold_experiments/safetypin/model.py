@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 
 from pinfold.errors import InputError
 from pinfold.models import cost, metering, prototype, rotation
-from pinfold.models.devices import SAFENET_A700, SOLOKEY, YUBIHSM2, Device, Rates
+from pinfold.models.devices import SAFENET_A700, SOLOKEY, YUBIHSM2, Device, Rates, rates_of
 from pinfold.models.fleet import simulation
 from pinfold.models.fleet.scenario import Scenario
 from pinfold.safetypin import odds
@@ -16,7 +16,8 @@ DESIGNS = ("paper", "pinfold")
 
 
 def rates(inputs: Inputs) -> Rates:
-    return Rates(
+    """A device replaces the SoloKey's rates, apart from any that were set."""
+    given = Rates(
         pairing=inputs.pairing_rate,
         ecdsa_verify=inputs.ecdsa_rate,
         elgamal_decrypt=inputs.elgamal_rate,
@@ -25,11 +26,18 @@ def rates(inputs: Inputs) -> Rates:
         aes_block=inputs.aes_rate,
         round_trip=inputs.usb_rate,
     )
+    if inputs.device is None:
+        return given
+    changed = dict(asdict(given).items() - asdict(Rates()).items())
+    return replace(rates_of(inputs.device), **changed)
 
 
 def devices(inputs: Inputs) -> list[Device]:
+    price = inputs.solokey_usd
+    if inputs.device and price == SOLOKEY.price_usd:
+        price = inputs.device.price_usd
     return [
-        replace(SOLOKEY, price_usd=inputs.solokey_usd),
+        replace(SOLOKEY, price_usd=price),
         replace(YUBIHSM2, price_usd=inputs.yubihsm2_usd),
         replace(SAFENET_A700, price_usd=inputs.safenet_usd),
     ]
@@ -65,7 +73,7 @@ def key_cycle(inputs: Inputs) -> rotation.KeyCycle:
     """A SoloKey under the paper's design."""
     return rotation.KeyCycle(
         punctures=odds.nominal_capacity(inputs.slots, inputs.slots_per_tag),
-        keygen=inputs.slots / inputs.multiply_rate,
+        keygen=inputs.slots / rates(inputs).in_batches().multiply,
         recovery=rates(inputs).seconds(_prototype_recovery(inputs)),
         audit=prototype_audit_seconds(inputs, inputs.hsms, inputs.insertions),
         epoch=inputs.epoch_seconds,
@@ -73,6 +81,8 @@ def key_cycle(inputs: Inputs) -> rotation.KeyCycle:
 
 
 def shares_per_second(inputs: Inputs, device: Device) -> float:
+    if inputs.device and device.name != SOLOKEY.name:  # the others scale from the real SoloKey
+        inputs = replace(inputs, device=None)
     return cost.scaled_rate(key_cycle(inputs).shares_per_second, device)
 
 

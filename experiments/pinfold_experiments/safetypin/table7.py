@@ -7,8 +7,11 @@ from matplotlib.figure import Figure
 from pinfold.common.display import show
 from pinfold.common.randomness import seeded
 from pinfold.engines import new_engine
+from pinfold.hardware.operations import Operation
+from pinfold.hardware.operations_twin import operations
 from pinfold.models import timing
-from pinfold.models.devices import FLASH_READS, HID_ROUND_TRIPS, Rates
+from pinfold.models.devices import FLASH_READS, HID_ROUND_TRIPS, Device, Rates
+from pinfold.models.measuring.profile import ROWS
 from pinfold.primitives import ecdsa, elgamal
 from pinfold.report.claims import Claim
 from pinfold.report.experiments import Findings, Item, Row, column
@@ -25,10 +28,9 @@ def _operations() -> list[tuple[str, float, Callable[[], object] | None, int]]:
     data = rng(32)
     signature = ecdsa.sign(engine, secret, data)
     ciphertext = elgamal.encrypt(engine, public, b"", data, rng)
-    g1, g2 = engine.bls.generator, engine.bls.hash_to_g2(data, b"pinfold/table7")
     blocks = bytes(16 * 1024)
     return [
-        ("Pairing", SOLOKEY.pairing, lambda: engine.bls.pairings_equal(g1, g2, g1, g2), 2),
+        ("Pairing", SOLOKEY.pairing, operations()[Operation.PAIRING], 1),
         (
             "ECDSA verification",
             SOLOKEY.ecdsa_verify,
@@ -50,7 +52,21 @@ def _operations() -> list[tuple[str, float, Callable[[], object] | None, int]]:
     ]
 
 
-def compute(_: Inputs) -> Findings:
+def _of_device(device: Device) -> list[Row]:
+    """The rates of Table 7 that its profile has."""
+    return [
+        {
+            "kind": device.kind or "modelled",
+            "operation": ROWS[name][0],
+            "per_second": rate,
+            "device": device.name,
+        }
+        for name, rate in device.measured
+        if ROWS[name][1]
+    ]
+
+
+def compute(inputs: Inputs) -> Findings:
     rows: list[Row] = []
     claims = []
     for name, published, call, each in _operations():
@@ -86,17 +102,23 @@ def compute(_: Inputs) -> Findings:
         )
     gain = SOLOKEY.round_trip / HID_ROUND_TRIPS
     claims.append(Claim("USB CDC over USB HID", "times", 32, gain, "Section 9"))
-    return Findings(rows, claims)
+    return Findings(rows + (_of_device(inputs.device) if inputs.device else []), claims)
 
 
 def draw(figure: Figure, rows: list[Row]) -> None:
     body = []
     for name in column(rows, "operation", kind="published"):
         [published] = column(rows, "per_second", kind="published", operation=name)
-        here = column(rows, "per_second", kind="measured", operation=name)
+        here = column(rows, "per_second", kind="measured", operation=name, device=None)
         body.append([name, f"{published:,}", f"{float(f'{here[0]:.2g}'):,.0f}" if here else ""])
     header = ["Operations a second", "SoloKey\n(published)", "This machine\n(measured)"]
-    draw_table(figure.add_subplot(), header, body, first=0.42)
+    if own := {row["operation"]: row for row in rows if "device" in row}:
+        first = next(iter(own.values()))
+        header.append(f"{first['device']:.14}\n({first['kind']})")
+        for line in body:
+            line.append(show(own[line[0]]["per_second"]) if line[0] in own else "")
+        figure.set_figwidth(1.25 * figure.get_figwidth())
+    draw_table(figure.add_subplot(), header, body, first=0.32 if own else 0.42)
 
 
 ITEM = Item(
@@ -104,8 +126,8 @@ ITEM = Item(
     title="Table 7: microbenchmarks",
     caption="The published rates are the inputs that price every SoloKey time on this page. Round "
     "trips and flash reads move 32 bytes. This machine's rates are through Pinfold's fast engine: "
-    "a pairing is half of a two-pairing check, and AES runs as GCM over 16 KiB.",
-    inputs=(),
+    "a pairing is one Miller loop and its final exponentiation, and AES runs as GCM over 16 KiB.",
+    inputs=("device",),
     compute=compute,
     draw=draw,
     size=(3.9, 2.3),

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from pinfold.cli import device_bench
 from pinfold.cli.output import JsonFlag, print_columns, print_json, say
 from pinfold.cli.safetypin.options import number
 from pinfold.common.numbers import check_whole
@@ -16,6 +17,7 @@ from pinfold.errors import InputError
 _MAX_KEYS = 200  # each takes four descriptors, of the usual 1024
 
 app = typer.Typer(help="Devices on a serial port or USB.", rich_markup_mode=None)
+app.command()(device_bench.bench)
 
 
 @app.command("list")

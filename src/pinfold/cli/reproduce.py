@@ -21,6 +21,19 @@ def reproduce(
     style: Annotated[
         str, typer.Option(metavar="paper|talk", help="For print or slides.")
     ] = "paper",
+    device: Annotated[
+        str | None,
+        typer.Option(metavar="NAME|FILE", help="Model this device in place of the SoloKey."),
+    ] = None,
+    backend: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Also measure Figures 8-11 on its devices.")
+    ] = None,
+    use_up_keys: Annotated[
+        bool, typer.Option("--use-up-keys", help="Let --backend enrol blank physical keys.")
+    ] = False,
+    instructions: Annotated[
+        bool, typer.Option("--instructions", help="Check the meter against QEMU's counts.")
+    ] = False,
     listing: Annotated[bool, typer.Option("--list", help="Name the items and inputs.")] = False,
     json: JsonFlag = False,
 ) -> None:
@@ -30,7 +43,14 @@ def reproduce(
         return
     from pinfold.report.files import write_report
 
-    settings = settings_of(changes)
+    flags = {
+        "device": device,
+        "backend": backend,
+        "use_up_keys": use_up_keys,
+        "instructions": instructions,
+    }
+    given = {name: value for name, value in flags.items() if value not in (None, False)}
+    settings = {**settings_of(changes), **given}
     with working("Reproducing"):
         verdicts = write_report(targets or [], out, settings, style=style, full=full)
     tally = ", ".join(f"{verdict}: {count}" for verdict, count in sorted(verdicts.items()))

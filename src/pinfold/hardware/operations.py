@@ -29,8 +29,9 @@ class Operation(IntEnum):
     BLS_MULTIPLY = 12
     BLS_DECODE = 13
     SLOT_KEY = 14
-    VARIABLE_MULTIPLY = 15
-    LIBRARY_MULTIPLY = 16
+    VARIABLE_MULTIPLY = 15  # of a point that is not compressed
+    LIBRARY_MULTIPLY = 16  # of the generator, by BearSSL's own tables
+    SEAL_NODE = 17  # 32 bytes, under a new key
 
     @property
     def most(self) -> int:

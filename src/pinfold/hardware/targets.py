@@ -86,6 +86,11 @@ def profile_of(port: str, timeout: float) -> Literal["pinfold", "published"]:
     raise DeviceUnavailable(f"the device on {port} {fault}")
 
 
+def is_emulated(port: str) -> bool:
+    """Whether it is a pseudo-terminal, as on Linux or macOS."""
+    return os.path.realpath(port).startswith(("/dev/pts/", "/dev/ttys"))
+
+
 def _is_port(target: str) -> bool:
     if os.name == "nt" and target.upper().startswith("COM"):
         return True

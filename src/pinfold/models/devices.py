@@ -4,7 +4,7 @@ The figures are published inputs, from Tables 2 and 7 of the SafetyPin paper.
 """
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from pinfold.engines.meter import Op
 
@@ -19,6 +19,8 @@ class Device:
     storage_kb: int | None
     fips: bool
     measured: tuple[tuple[str, float], ...] = ()  # any fields of `Rates` that are known for it
+    kind: str = ""  # for a profile: whether those were measured or modelled
+    method: str = ""  # and how
 
     def __str__(self) -> str:
         return self.name
@@ -32,6 +34,16 @@ DEVICES = {"solokey": SOLOKEY, "yubihsm2": YUBIHSM2, "safenet-a700": SAFENET_A70
 
 HID_ROUND_TRIPS = 71.43  # a second, before the authors moved the SoloKey to USB CDC
 FLASH_READS = 166_000
+
+# An operation without a rate of its own is taken to be this many times as quick as another.
+STAND_INS = {
+    "sha_block": ("hmac", 4),
+    "ghash_block": ("hmac", 16),
+    "bls_hash": ("pairing", 3),
+    "bls_multiply": ("pairing", 3),
+    "bls_decode": ("pairing", 6),
+    "transfer": ("round_trip", 64),
+}
 
 
 @dataclass(frozen=True)
@@ -57,23 +69,42 @@ class Rates:
     aes_block: float = 3703.70
     round_trip: float = 2277.90  # of 32 bytes each way
 
-    def price(self, counts: Mapping[Op, float]) -> Seconds:
-        """Table 7 lacks some operations. docs/evaluation.md lists what stands in for each."""
+    # Table 7 lacks these. docs/evaluation.md lists what stands in for one that is not known.
+    sha_block: float | None = None
+    ghash_block: float | None = None
+    bls_hash: float | None = None
+    bls_multiply: float | None = None
+    bls_decode: float | None = None
+    slot_key: float | None = None  # multiplications of the generator, made in batches
+    transfer: float | None = None  # bytes of long messages
 
+    def in_batches(self) -> "Rates":
+        """For making slot keys."""
+        return replace(self, multiply=self.slot_key or self.multiply)
+
+    def price(self, counts: Mapping[Op, float]) -> Seconds:
         def n(op: Op) -> float:
             return counts.get(op, 0)
 
-        pairings = n(Op.PAIRING) + (n(Op.BLS_HASH) + n(Op.BLS_MUL)) / 3 + n(Op.BLS_DECODE) / 6
-        hmacs = n(Op.SHA_BLOCK) / 4 + n(Op.GHASH_BLOCK) / 16
-        round_trips = n(Op.ROUND_TRIP) + (n(Op.BYTES_IN) + n(Op.BYTES_OUT)) / 64
         return Seconds(
             public_key=n(Op.BASE_MUL) / self.multiply
             + n(Op.POINT_MUL) / self.elgamal_decrypt
             + n(Op.ECDSA_VERIFY) / self.ecdsa_verify
-            + pairings / self.pairing,
-            symmetric=n(Op.AES_BLOCK) / self.aes_block + hmacs / self.hmac,
-            io=round_trips / self.round_trip,
+            + n(Op.PAIRING) / self.pairing
+            + n(Op.BLS_HASH) / self._rate("bls_hash")
+            + n(Op.BLS_MUL) / self._rate("bls_multiply")
+            + n(Op.BLS_DECODE) / self._rate("bls_decode"),
+            symmetric=n(Op.AES_BLOCK) / self.aes_block
+            + n(Op.SHA_BLOCK) / self._rate("sha_block")
+            + n(Op.GHASH_BLOCK) / self._rate("ghash_block"),
+            io=n(Op.ROUND_TRIP) / self.round_trip
+            + (n(Op.BYTES_IN) + n(Op.BYTES_OUT)) / self._rate("transfer"),
         )
+
+    def _rate(self, name: str) -> float:
+        stand_in, times = STAND_INS[name]
+        rate: float = getattr(self, name) or times * getattr(self, stand_in)
+        return rate
 
     def by_phase(self, phases: Mapping[str, Mapping[Op, float]]) -> dict[str, float]:
         return {phase: self.price(counts).total for phase, counts in phases.items()}
@@ -83,9 +114,14 @@ class Rates:
 
 
 def rates_of(device: Device) -> Rates:
-    """A rate that was not measured is the SoloKey's, scaled by Table 2 as in the paper."""
+    """A rate that was not measured is the SoloKey's, scaled by Table 2 as in the paper.
+
+    A profile's link is not scaled, as it is no quicker for having quicker arithmetic behind it.
+    """
     scale = device.multiplications_per_second / SOLOKEY.multiplications_per_second
-    scaled = {name: rate * scale for name, rate in asdict(Rates()).items()}
+    scaled = {name: rate * scale for name, rate in asdict(Rates()).items() if rate}
+    if device.kind:
+        del scaled["round_trip"]
     return Rates(**scaled | dict(device.measured))
 
 

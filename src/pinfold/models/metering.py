@@ -1,13 +1,7 @@
-"""The `pinfold` design: operations counted while the real protocol runs.
-
-A log of 10^8 entries would take hours to build. An HSM sees nothing of a log but the paths that
-it is sent, so decoy entries make each such path as long as it would be in a log of that size.
-"""
+"""The `pinfold` design: operations counted while the real protocol runs."""
 
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise
-from math import log2
 
 from msgspec.structs import replace
 
@@ -17,19 +11,13 @@ from pinfold.engines import new_engine
 from pinfold.engines.meter import Counts
 from pinfold.errors import DeviceUnavailable
 from pinfold.hardware.anchor import MemoryAnchor
-from pinfold.primitives import multisig
-from pinfold.primitives.merkle_dictionary import Dictionary, Entry, Insertion
-from pinfold.safetypin import baseline, log_update
+from pinfold.models import staging
+from pinfold.safetypin import baseline
 from pinfold.safetypin import hsm_messages as m
-from pinfold.safetypin.attempt import identifier_of
 from pinfold.safetypin.hsm import Hsm
 from pinfold.safetypin.hsm.state import Device
-from pinfold.safetypin.log_update import Update
 from pinfold.safetypin.parameters import Parameters
-from pinfold.safetypin.provider.fleet import Fleet
-from pinfold.safetypin.provider.signing import collect
 from pinfold.safetypin.provider_messages import FleetKeys, ProvenKeys
-from pinfold.safetypin.roster import Config
 from pinfold.safetypin.testbed import Testbed, recover_bytes
 
 Phases = dict[str, Counts]
@@ -75,16 +63,6 @@ def _tap(bed: Testbed) -> list[_Tap]:
     return taps
 
 
-def _path_length(log_entries: int) -> int:
-    """An entry's mean depth in a trie of random identifiers."""
-    return round(log2(log_entries) + 1.33)
-
-
-def _decoy(identifier: bytes, depth: int) -> Entry:
-    """An entry that parts from `identifier` only at this depth, and so pushes it that far down."""
-    return Entry((int.from_bytes(identifier) ^ 1 << 256 - depth).to_bytes(32), bytes(32))
-
-
 @lru_cache(maxsize=256)
 def recovery(
     cluster: int, slots: int, slots_per_tag: int, log_entries: int, seed: int, generations: int = 1
@@ -112,9 +90,7 @@ def recovery(
         bed.backup("user", "123456", b"data")
     client = engine.meter.take()
 
-    user = bed.user("user")
-    identifier = identifier_of(engine, user.account, period=0, number=0)
-    bed.provider.log.submit([_decoy(identifier, _path_length(log_entries))])
+    user = staging.buried(bed, "user", log_entries)
     taps = _tap(bed)
     if recover_bytes(user, "123456")[0] != b"data":
         raise RuntimeError("the metered recovery gave the wrong data")
@@ -131,8 +107,8 @@ def recovery(
 def key_slice(slots: int, slice_slots: int, seed: int) -> Counts:
     """One HSM's work to make one slice of its next key."""
     parameters = Parameters.preset("small", hsms=1, cluster=1, slots=slots, slice_slots=slice_slots)
-    tap, fleet, _, _ = _lone_hsm(parameters, bytes(32), seeded(seed, "slice"))
-    fleet.insist(0, m.MakeSlots(generation=0, number=0), m.Slice)
+    tap, lone = _lone_hsm(parameters, bytes(32), seeded(seed, "slice"))
+    lone.fleet.insist(0, m.MakeSlots(generation=0, number=0), m.Slice)
     return tap.counts(m.MakeSlots)
 
 
@@ -146,7 +122,7 @@ def excuses(absent: int, seed: int) -> Counts:
     taps = _tap(bed)
     bed.links[1 : 1 + absent] = [unplugged] * absent
     bed.provider.resume()
-    bed.provider.log.submit([_decoy(bytes(32), 1)])
+    bed.provider.log.submit([staging.decoy(bytes(32), 1)])
     bed.provider.run_epoch()
     return taps[0].counts(m.Excuse)
 
@@ -196,45 +172,13 @@ def baseline_recovery(seed: int) -> Run:
 @lru_cache(maxsize=256)
 def audit(hsms: int, insertions: int, audit_chunks: int, log_entries: int, seed: int) -> Counts:
     """One HSM's work in one log update."""
-    engine, rng = new_engine(), seeded(seed, "audit")
     parameters = Parameters.preset("paper", hsms=hsms, cluster=1, audit_chunks=audit_chunks)
-    digests, steps = _insertions(insertions, log_entries, seed)
-    tap, fleet, deployment, fleet_secret = _lone_hsm(parameters, digests[0], rng)
-
-    ends = log_update.chunk_ends(insertions, min(hsms, insertions))
-    proofs = [steps[start:end] for start, end in pairwise(ends)]
-    root, chunks = log_update.commit(engine, [digests[end] for end in ends], proofs)
-    update = Update(2, 0, 0, digests[0], digests[-1], root, len(chunks))
-    if not collect(fleet, [0], update, chunks):
-        raise RuntimeError("the metered HSM refused an honest log update")
-    statement = log_update.statement(engine, deployment, update)
-    fleet.insist(0, m.Accept(update, multisig.sign(engine, fleet_secret, statement)), m.Done)
+    digests, steps = staging.insertions(insertions, log_entries, seed)
+    tap, lone = _lone_hsm(parameters, digests[0], seeded(seed, "audit"))
+    lone.update(digests, steps)
     return tap.counts(m.Propose, m.Audit, m.Accept)
 
 
-def _lone_hsm(parameters: Parameters, digest: bytes, rng: Random) -> tuple[_Tap, Fleet, bytes, int]:
-    """With its deployment, and the secret of one key that stands in for the sum of the fleet's."""
+def _lone_hsm(parameters: Parameters, digest: bytes, rng: Random) -> tuple[_Tap, staging.LoneHsm]:
     tap = _Tap(Hsm(Device(MemoryAnchor(), new_engine(), rng)))
-    fleet, deployment, hsms = Fleet(lambda _: tap), rng(16), parameters.hsms
-    fleet_secret, fleet_key = multisig.keygen(new_engine(), rng)
-    config = Config(0, hsms, hsms, parameters.quorum, bytes(32), fleet_key, bytes(32))
-    fleet.insist(0, m.Generate(deployment, 0, parameters, authority_key=bytes(33)), m.Done)
-    fleet.insist(0, m.Enrol(config, m.Head(epoch=1, digest=digest)), m.Done)
-    return tap, fleet, deployment, fleet_secret
-
-
-@lru_cache(maxsize=1)
-def _insertions(
-    count: int, log_entries: int, seed: int
-) -> tuple[list[bytes], tuple[Insertion, ...]]:
-    """Random entries go into a padded log. Returns each digest on the way, and each proof."""
-    rng, depth = seeded(seed, "entries"), _path_length(log_entries)
-    entries = [Entry(rng(32), rng(32)) for _ in range(count)]
-    decoys = {_decoy(entry.identifier, at) for entry in entries for at in (depth - 1, depth)}
-    log = Dictionary(new_engine()).extended(decoys)
-    digests, steps = [log.digest()], []
-    for entry in entries:
-        log, (step,) = log.extended_with_proof([entry])
-        digests.append(log.digest())
-        steps.append(step)
-    return digests, tuple(steps)
+    return tap, staging.LoneHsm(tap, parameters, digest, rng)

@@ -111,7 +111,7 @@ def work(
         return Work(
             round_one=phases["log"] + phases["location_hiding"],
             round_two=phases["puncturable"] + (generations - 1) * puncture.total,
-            slice=slice_slots / rates.multiply,
+            slice=slice_slots / rates.in_batches().multiply,
             slices=slots // slice_slots,
         )
     prices = _prices(device)
@@ -154,7 +154,10 @@ def _audit_prices(design: str, device: Device) -> AuditTime:
 def _prices(device: Device) -> dict[str, Terms]:
     rates = rates_of(device)
     return {
-        job: {term: rates.price(counts).total for term, counts in terms.items()}
+        job: {
+            term: (rates.in_batches() if job == "slice" else rates).price(counts).total
+            for term, counts in terms.items()
+        }
         for job, terms in _metered().items()
     }
 

@@ -24,18 +24,23 @@ class Claim:
     at_most: bool = False  # the published value is a ceiling, with no tolerance
     comparable: bool = True
     kind: Literal["modelled", "measured"] = "modelled"
+    expected: float | None = None  # a prediction of our own, where nothing was published
+
+    @property
+    def reference(self) -> float | None:
+        return self.expected if self.published is None else self.published
 
     @property
     def margin(self) -> float:
-        return max(self.tolerance * abs(self.published or 0), self.precision)
+        return max(self.tolerance * abs(self.reference or 0), self.precision)
 
     @property
     def verdict(self) -> Verdict:
         if self.reproduced is None:
             return "not-run"
-        if self.published is None or not self.comparable:
+        if self.reference is None or not self.comparable:
             return "not-comparable"
-        excess = self.reproduced - self.published
+        excess = self.reproduced - self.reference
         within = excess <= 0 if self.at_most else abs(excess) <= self.margin
         return "agrees" if within else "differs"
 

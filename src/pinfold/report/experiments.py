@@ -29,6 +29,7 @@ class Item:
     compute: Callable[[Any], Findings]
     draw: Callable[[Figure, list[Row]], None]
     size: tuple[float, float]  # in inches, for print
+    switch: str | None = None  # an input that it waits for, and that naming the item turns on
 
 
 @dataclass(frozen=True)

@@ -82,6 +82,7 @@ def _record(paper: Paper, item: Item, claim: claims.Claim) -> dict[str, Any]:
         "what": claim.what,
         "unit": claim.unit,
         "published": claim.published,
+        "expected": claim.expected,
         "reproduced": claim.reproduced if finite else None,
         "kind": claim.kind,
         "verdict": claim.verdict,

@@ -34,7 +34,9 @@ def reproduce(
 def resolve(paper: Paper, items: Sequence[Item], settings: Mapping[str, object], full: bool) -> Any:
     """The paper's inputs with the user's changes, checked before anything runs."""
     settings = tidy(settings)
-    inputs: Any = build(paper.inputs, {**(paper.full if full else {}), **settings})
+    named = items if len(items) < len(paper.items) else ()
+    switches = {item.switch: True for item in named if item.switch}
+    inputs: Any = build(paper.inputs, {**(paper.full if full else {}), **switches, **settings})
     for name in settings:
         if not any(name in item.inputs for item in items):
             warnings.warn(f"{name} is not an input of the chosen items", stacklevel=3)

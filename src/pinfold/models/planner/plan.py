@@ -221,5 +221,7 @@ def _notes(goals: Goals, choice: Choice) -> Iterator[str]:
             f"The PINs of {goals.pins} ({goals.pins.counted}) lose {skew:.1f} bits more, against "
             f"{goals.pins.size:,} equally likely ones."
         )
+    if goals.device.kind:
+        yield f"The device's rates are {goals.device.kind}. {goals.device.method}".strip()
     if not goals.device.measured and goals.device != SOLOKEY:
         yield "The device's times are the SoloKey's, scaled by its rate of multiplications."

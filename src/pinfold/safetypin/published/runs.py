@@ -112,7 +112,7 @@ def recover(
         }
         named, hsms = next(iter(backups.values())).mask, bytes(range(len(keys)))
         opening, siblings = rng(32), rng(32 * INCLUSION_DEPTH)
-        signature = _sign_digest(log_secret, inclusion_root(named, hsms, opening, siblings))
+        signature = sign_digest(log_secret, inclusion_root(named, hsms, opening, siblings))
 
     def prove(_: int, key: InsecureKey) -> None:
         _expect(key, key.check_inclusion(named, hsms, siblings, signature, opening), "log proof")
@@ -196,7 +196,7 @@ def _take_share(key: InsecureKey, tree: HostTree, backup: _Backup) -> bytes:
     return share
 
 
-def _sign_digest(secret: int, digest: bytes) -> bytes:
+def sign_digest(secret: int, digest: bytes) -> bytes:
     scheme = ec.ECDSA(utils.Prehashed(SHA256()), deterministic_signing=True)
     signature = ec.derive_private_key(secret, ec.SECP256R1()).sign(digest, scheme)
     return b"".join(half.to_bytes(32) for half in utils.decode_dss_signature(signature))

@@ -1,0 +1,118 @@
+"""`pinfold device bench`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pinfold.cli.output import JsonFlag, print_columns, print_json, say, working
+from pinfold.common.display import show
+from pinfold.errors import InputError
+
+if TYPE_CHECKING:
+    from pinfold.models.measuring.commands import Command
+    from pinfold.models.measuring.profile import Profile
+
+
+def bench(
+    target: Annotated[
+        str,
+        typer.Argument(
+            metavar="TARGET", help="host, qemu, a serial port, an executable or an .elf image."
+        ),
+    ],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write the profile, for plan and reproduce --device."),
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace that file.")] = False,
+    price: Annotated[
+        str | None, typer.Option(metavar="USD", help="Of one device. Default: the SoloKey's 20.")
+    ] = None,
+    mhz: Annotated[float, typer.Option(metavar="F", help="For QEMU: the clock to assume.")] = 80,
+    cpi: Annotated[
+        float, typer.Option(metavar="C", help="For QEMU: the cycles an instruction to assume.")
+    ] = 1.5,
+    timeout: Annotated[
+        float, typer.Option(metavar="SECONDS", help="The longest wait for a reply.")
+    ] = 60,
+    json: JsonFlag = False,
+) -> None:
+    """Measure the paper's Table 7 on a device, without touching its keys."""
+    from pinfold.hardware.serial_link import NotSupported
+    from pinfold.hardware.targets import open_target
+    from pinfold.models.device_file import read_price
+    from pinfold.models.devices import SOLOKEY
+    from pinfold.models.measuring import commands, table7
+    from pinfold.models.measuring.operations import Processor
+
+    usd, processor = SOLOKEY.price_usd if price is None else read_price(price), Processor(mhz, cpi)
+    if out:
+        _check_writable(out, force)
+    counted: list[Command] = []
+    with (
+        working("Measuring"),
+        open_target(target, test_build=target == "qemu", timeout=timeout) as device,
+    ):
+        profile = table7.measure(device, target, usd, processor, timeout)
+        if profile.kind == "modelled" and device.port is None:
+            try:
+                counted = commands.count_commands(device, profile.instructions())
+            except NotSupported:
+                say("Commands are not counted: only a test build can repeat them exactly.")
+    if out:
+        with out.open("w" if force else "x", encoding="utf-8") as file:
+            file.write(profile.toml())
+    if json:
+        listed = [asdict(command) | {"predicted": command.predicted} for command in counted]
+        print_json(asdict(profile) | {"rates": profile.rates(), "commands": listed})
+    else:
+        _print_rates(profile)
+        _print_commands(counted)
+    priced = f", at ${usd:g} a device (--price changes that)" if price is None else ""
+    say(f"Wrote {out}{priced}." if out else "--out FILE writes this as a profile.")
+
+
+def _check_writable(out: Path, force: bool) -> None:
+    if out.is_dir():
+        raise InputError(f"{out} is a folder; name a file, such as {out / 'device.toml'}")
+    if not out.parent.is_dir():
+        raise InputError(f"cannot write {out}: the folder {out.parent} does not exist")
+    if not force and (out.exists() or out.is_symlink()):
+        raise InputError(f"{out} already exists; --force replaces it")
+
+
+def _print_rates(profile: "Profile") -> None:
+    from pinfold.models.measuring.profile import ROWS
+
+    counts = profile.kind == "modelled"
+    detail = "Instructions (measured)" if counts else "Range"
+    rows = [("A second", "SoloKey (published)", f"{profile.name} ({profile.kind})", detail, "")]
+    for r in profile.readings:
+        title, published = ROWS[r.operation]
+        rate = spread = ""
+        if r.per_second:
+            rate = show(r.per_second)
+            spread = show(r.instructions) if counts else f"{show(r.low)} to {show(r.high)}"
+        rows.append(
+            (title, show(published) if published else "", rate or "not measured", spread, r.note)
+        )
+    print_columns(rows)
+    print(f"\n{profile.method}")
+
+
+def _print_commands(counted: "list[Command]") -> None:
+    if counted:
+        header = ("Command", "Instructions (measured)", "From the meter (modelled)", "Ratio")
+        rows = [
+            (
+                c.name,
+                f"{c.instructions:,}",
+                f"{c.predicted:,.0f}",
+                f"{c.instructions / c.predicted:.2f}" if c.predicted else "",
+            )
+            for c in counted
+        ]
+        print()
+        print_columns([header, *rows])

@@ -1,0 +1,1 @@
+"""Measurements of devices that are attached or emulated."""
