@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from matplotlib.figure import Figure
 
-from pinfold.common.display import show
 from pinfold.hardware.operations import Operation
 from pinfold.hardware.registry import missing_for
 from pinfold.hardware.targets import open_target
@@ -26,16 +25,17 @@ _HINT = "Run `pinfold reproduce safetypin/instructions`, or add --instructions."
 _NODE_AES, _NODE_GHASH = 4, 3  # the blocks metered for sealing 32 bytes
 
 _UNMETERED = "Parsing, checksums, copying, clearing the stack and writing flash are not metered."
-_FRESH_KEYS = "Each node of the key tree has its own AES key, whose set-up is not metered."
+_SIGNS = "ECDSA uses BearSSL's slower multiplication, and an inversion that is not metered."
 _CAUSES = {
-    "Generate": "The Python HSM also computes its BLS public key here, and the C does not.",
+    "Generate": "The Python HSM makes its BLS public key here, and the C makes it in Introduce.",
+    "Introduce": "The C makes its BLS public key here, and the Python HSM makes it in Generate.",
+    "Activate": _SIGNS,
+    "DeriveKeys": _SIGNS,
+    "DeriveBlocks": "To save memory the C derives each node twice, and the Python HSM once.",
     "Accept": "The two pairings of a check share one final exponentiation, and are metered whole.",
-    "MakeSlots": _FRESH_KEYS,
-    "DeriveKeys": _FRESH_KEYS,
-    "DeriveBlocks": _FRESH_KEYS,
-    "Prepare": _FRESH_KEYS,
-    "Read": _FRESH_KEYS,
+    "Prepare": "To save memory the C decrypts each node more than once, and the Python HSM once.",
 }
+_RECOVERY = ("Decrypt", "Prepare", "Commit")
 
 
 def compute(inputs: Inputs) -> Findings:
@@ -75,10 +75,10 @@ def compute(inputs: Inputs) -> Findings:
             metered_node,
             node,
             _METER,
-            _FRESH_KEYS,
+            "The set-up of its AES key is not metered.",
         ),
         *(_of_stand_in(name, share) for name, share in shares.items()),
-        _repriced(shares, 1 + (node - metered_node) / (_NODE_AES * each["aes_block"])),
+        _repriced(counted, shares["ghash_block"]),
     ]
     return Findings(rows, claims)
 
@@ -108,20 +108,23 @@ def _of_stand_in(name: str, share: float) -> Claim:
     return _check(f"{ROWS[name][0]} over {ROWS[other][0]}", "times", 1 / times, share, _MODEL, note)
 
 
-def _repriced(shares: dict[str, float], aes_factor: float) -> Claim:
+def _repriced(counted: list[Command], ghash_share: float) -> Claim:
     """Figure 10's recovery, with the model's assumptions replaced by what was counted."""
-    table = Rates()
-    ghash = replace(table, ghash_block=table.hmac / shares["ghash_block"])
-    both = replace(ghash, aes_block=table.aes_block / aes_factor)
+    recovery = [c for c in counted if c.name in _RECOVERY]
+    residual = sum(c.instructions - c.predicted for c in recovery)
+    excess, table = residual / sum(c.symmetric for c in recovery), Rates()
+    ghash = replace(table, ghash_block=table.hmac / ghash_share)
     hsms = metering.recovery(commands.CLUSTER, 2**21, 5, LOG_ENTRIES, 0, 1).hsms
-    assumed, with_ghash, with_both = (max(map(r.seconds, hsms)) for r in (table, ghash, both))
+    slowest = max(hsms, key=table.seconds)
+    symmetric = sum(ghash.price(counts).symmetric for counts in slowest.values())
+    seconds = ghash.seconds(slowest) + excess * symmetric
     note = (
-        f"At Table 7's rates it is {show(assumed)} s as the model stands, and {show(with_ghash)} s "
-        "with GHASH as counted. This adds the set-up of each AES key, in the counted proportion. "
-        "The paper does not say whether its AES rate includes that."
+        f"At Table 7's rates, the metered operations take {table.seconds(slowest):.2f} s, or "
+        f"{ghash.seconds(slowest):.2f} s with GHASH as counted. This also adds the residuals of "
+        f"the recovery's three requests, as {excess:.0%} more symmetric work."
     )
-    what = "Recovery on a SoloKey, Pinfold, repriced by these counts"
-    return Claim(what, "s", PUBLISHED_TOTAL, with_both, "Section 9.2", note, at_most=True)
+    what = "The C firmware's recovery on a SoloKey"
+    return Claim(what, "s", PUBLISHED_TOTAL, seconds, "Section 9.2", note, at_most=True)
 
 
 def draw(figure: Figure, rows: list[Row]) -> None:

@@ -73,8 +73,8 @@ def _punctures(inputs: Inputs, campaign: Campaign, setup: Setup) -> _Series:
     found = campaign.by_levels(setup)
     rows = [
         _point(
-            "Round two",
-            [run.round_two for run in runs],
+            "Decrypt and puncture",
+            [run.prepare for run in runs],
             levels=levels,
             punctures=odds.nominal_capacity(2 ** (levels - 1), setup.slots_per_tag),
         )
@@ -90,8 +90,8 @@ def _punctures(inputs: Inputs, campaign: Campaign, setup: Setup) -> _Series:
         _straight("Puncturing time is linear in the levels", "Figure 9", depths, times),
     ]
     scale = (
-        f"{counted(len(rows), 'size')} of key, on one device. The time includes the log proof, the "
-        "channel and the write of the device's state."
+        f"{counted(len(rows), 'size')} of key, on one device. The time includes the log proof and "
+        "the channel, and not the write of the device's state."
     )
     return _Series(rows, claims, scale)
 
@@ -129,8 +129,8 @@ def _clusters(inputs: Inputs, campaign: Campaign, setup: Setup) -> _Series:
     published = fig11.PUBLISHED_SECONDS[90] / fig11.PUBLISHED_SECONDS[40]
     ends = f"{sizes[0]} to {sizes[-1]}" if len(sizes) > 1 else "".join(map(str, sizes))
     note = (
-        f"The paper's clusters run from 40 to 90, and these from {ends}. Devices that are programs "
-        "share this machine's cores, and the paper's each had their own."
+        f"Ours are of {ends}, and the paper's of 40 to 90. Devices that are programs share this "
+        "machine's cores, and the paper's each had their own."
     )
     claims = [
         _ratio(
@@ -164,7 +164,7 @@ def _lines(x: str, label: str, scale: str) -> Callable[[Axes, list[Row]], None]:
         axes.set_ylim(0, 1100 * max(column(rows, "high_s")))
         if x != "punctures":
             axes.set_xticks(sorted(set(column(rows, x))))
-            axes.xaxis.set_major_formatter(style.short_ticks())
+            axes.xaxis.set_major_formatter("{x:,.0f}")
             axes.minorticks_off()
         if len(names) > 1:
             axes.legend()
@@ -174,12 +174,8 @@ def _lines(x: str, label: str, scale: str) -> Callable[[Axes, list[Row]], None]:
 
 def _bars(axes: Axes, rows: list[Row]) -> None:
     times = [1000 * seconds for seconds in column(rows, "measured_s")]
-    axes.barh(
-        column(rows, "series"), times, 0.6, xerr=_spread(rows), **style.FILLS[3] | {"hatch": ""}
-    )
-    axes.bar_label(
-        axes.containers[-1], [show(round(time, 1)) for time in times], padding=3, size="small"
-    )
+    bars = axes.barh(column(rows, "series"), times, 0.6, xerr=_spread(rows), color=style.GREEN)
+    axes.bar_label(bars, [show(round(time, 1)) for time in times], padding=3, size="small")
     axes.set(xlabel="Time (ms)")
     axes.margins(x=0.12)
     axes.invert_yaxis()

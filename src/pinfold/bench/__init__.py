@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from pinfold.bench import backends, commands, computation, growth, load, sizing
+from pinfold.bench import backends, commands, computation, growth, load, sizing, slot_keys
 from pinfold.bench.figure import Figure
 from pinfold.common.names import unknown
 
@@ -14,6 +14,7 @@ BENCHMARKS: dict[str, Benchmark] = {
     "keygen": computation.keygen,
     "stream": commands.stream,
     "solokey": computation.solokey,
+    "slot-keys": slot_keys.slot_keys,
     "epoch": load.epoch,
     "log": growth.log,
     "clients": load.clients,

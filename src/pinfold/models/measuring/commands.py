@@ -83,7 +83,7 @@ def count_commands(target: Target, each: Mapping[str, float]) -> list[Command]:
             name = kind.__name__ + signs * ", signing"
             if name not in found or took > found[name].instructions:
                 parts = _predicted(price, kind, counts)
-                found[name] = Command(name, took, parts.public_key, parts.symmetric, counts)
+                found[name] = Command(name, took, parts.public_key, parts.symmetric, dict(counts))
     return [found[name] for kind in _KINDS for name in (kind, f"{kind}, signing") if name in found]
 
 
@@ -109,6 +109,7 @@ def _in_a_fleet() -> list[_Step]:
     present, bed.links[1] = bed.links[1], unplugged
     recover_bytes(staging.buried(bed, "user", LOG_ENTRIES), "123456")
     bed.links[1] = present
+    bed.provider.rotate()
     bed.change_roster(join=1, leave=[0])
     return hsm.steps
 

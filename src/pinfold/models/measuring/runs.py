@@ -25,6 +25,7 @@ class Recovery:
     save: float  # a whole backup, with the devices' making of its slot keys
     round_one: float
     round_two: float
+    prepare: float  # the part of round two that decrypts and punctures, and writes nothing
     cluster: float  # for each step, from the first device's request to the last one's reply
 
     @property
@@ -99,9 +100,8 @@ def recoveries(
             raise Refused("the timed recovery gave the wrong data")
         slowest = max(clocked, key=lambda link: link.seconds(m.Decrypt, *_ROUND_TWO))
         cluster = sum(_span(clocked, kind) for kind in (m.Decrypt, *_ROUND_TWO))
-        found.append(
-            Recovery(save, slowest.seconds(m.Decrypt), slowest.seconds(*_ROUND_TWO), cluster)
-        )
+        one, two = slowest.seconds(m.Decrypt), slowest.seconds(*_ROUND_TWO)
+        found.append(Recovery(save, one, two, slowest.seconds(m.Prepare), cluster))
     return found
 
 

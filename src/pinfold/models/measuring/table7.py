@@ -46,7 +46,7 @@ def measure(
     if readings["round_trip"].per_second and (port is None or is_emulated(port)):
         readings["round_trip"] = replace(readings["round_trip"], note="over a pty, not USB")
     return Profile(
-        name="".join(filter(str.isprintable, Path(name).name))[:MAX_NAME],
+        name="".join(filter(str.isprintable, port or Path(name).name))[:MAX_NAME],
         price_usd=price_usd,
         kind="modelled" if counts else "measured",
         firmware=firmware,
