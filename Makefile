@@ -27,7 +27,7 @@ figures: $(READY)
 # Refreshes the metered counts and the committed figures, which tests hold to the code.
 paper-figures: $(READY)
 	$(BIN)/python -m pinfold.models.fitting
-	$(MAKE) figures
+	$(BIN)/pinfold reproduce safetypin --out out --instructions
 	mkdir -p paper_figures/safetypin
 	cp out/safetypin/*.svg out/safetypin/*.csv paper_figures/safetypin/
 

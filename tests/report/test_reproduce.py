@@ -16,8 +16,8 @@ from pinfold_experiments.safetypin import PAPER
 from support import ROOT
 
 ITEMS = {item.name: item for item in PAPER.items}
-MODELLED = [name for name in ITEMS if name not in ("table2", "table7")]
-BEYOND = ("fig13-full", "burst", "age")
+MODELLED = [name for name in ITEMS if name not in ("table2", "table7", "instructions")]
+BEYOND = ("fig13-full", "burst", "age", "instructions")
 COMMITTED = ROOT / "paper_figures/safetypin"
 STALE = "out of date; run `make paper-figures`"
 
@@ -44,7 +44,7 @@ def test_every_item_has_its_four_files_and_says_what_kind_each_number_is(report)
         for suffix, start in (("svg", b"<?xml"), ("pdf", b"%PDF"), ("png", b"\x89PNG")):
             assert (report / f"safetypin/{name}.{suffix}").read_bytes().startswith(start)
         kinds = {row["kind"] for row in _rows(report / f"safetypin/{name}.csv")}
-        ours = {"modelled" if name in MODELLED else "measured"}
+        ours = {"measured" if name in ("table2", "table7") else "modelled"}
         assert kinds == (ours if name in BEYOND else ours | {"published"})
         assert (COMMITTED / f"{name}.svg").exists()
 

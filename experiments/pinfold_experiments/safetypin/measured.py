@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from pinfold.common.display import show
 from pinfold.common.numbers import counted
 from pinfold.models.measuring.campaign import Campaign, Setup
+from pinfold.models.measuring.rig import PROGRAMS
 from pinfold.models.timing import machine
 from pinfold.report import style
 from pinfold.report.claims import MODEL, Claim
@@ -51,7 +52,7 @@ def _ratio(what: str, source: str, published: float, times: Sequence[float], not
 def _straight(what: str, source: str, xs: Sequence[float], times: Sequence[float]) -> Claim:
     """The paper's line is straight, so its correlation is 1."""
     ours = correlation(xs, times) if len(times) > 2 else None
-    note = "On a quick device, noise can hide the slope." if ours is not None else _NO_KEYS
+    note = "Noise, or a busy host, can hide the slope." if ours is not None else _NO_KEYS
     return Claim(what, "correlation", 1, ours, source, note, MODEL, kind="measured")
 
 
@@ -237,6 +238,11 @@ def _method(campaign: Campaign, scale: str) -> str:
         if campaign.repeats == 1
         else f"Median and range of {campaign.repeats} runs."
     )
+    sentences = [scale, runs]
     if campaign.rig.emulated:
-        return f"{scale} {runs} The devices are emulated on this machine, and are not hardware."
-    return f"{scale} {runs}"
+        sentences.append("The devices are emulated on this machine, and are not hardware.")
+    elif set(campaign.rig.names) & PROGRAMS:
+        sentences.append("Some of the devices may be emulated, and not hardware.")
+    if "qemu" in campaign.rig.names:
+        sentences.append("Under QEMU, much of the time is its serial port's.")
+    return " ".join(sentences)

@@ -18,6 +18,7 @@ from pinfold.safetypin.folder import connector
 # For a backend that is named without a count. The paper had 100 keys.
 _DEVICES = {"sim": 100, "swtpm": 100, "firmware": 100, "solokey": 100, "pkcs11": 16, "tpm": 1}
 _FEW = 8
+PROGRAMS = {"sim", "swtpm", "firmware", "qemu", "pkcs11"}  # the last until it is given a module
 _KEYS, _PORTS = "solokey", "PINFOLD_SOLOKEY_PORTS"
 
 
@@ -48,7 +49,7 @@ class Rig:
             if kind.name == _KEYS:
                 if not _keys_are_emulated():
                     return False
-            elif kind.name not in ("sim", "swtpm", "firmware", "qemu", "pkcs11") or kind.settings:
+            elif kind.name not in PROGRAMS or kind.settings:
                 return False
         return True
 
