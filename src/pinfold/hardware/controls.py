@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from itertools import count, islice
 
 from pinfold.common.randomness import Random
-from pinfold.errors import DeviceUnavailable
 from pinfold.hardware.frames import Status
+from pinfold.hardware.serial_link import NotSupported
 
 Records = tuple[bytes, bytes]
 """All that a firmware stores. A record that was never written is empty."""
@@ -26,10 +26,9 @@ class Controls:
         self._exchange = exchange
 
     def are_there(self) -> bool:
-        """For a device that is known to answer."""
         try:
             self.dump()
-        except DeviceUnavailable:
+        except NotSupported:
             return False
         return True
 
