@@ -5,17 +5,15 @@ These are the only messages of SafetyPin's that the backend reads.
 
 from contextlib import suppress
 
-import serial
-
 from pinfold.common import randomness
 from pinfold.common.encoding import Bytes16, Bytes33, Bytes64, Format, Malformed, Record, Uint
 from pinfold.engines import new_engine
 from pinfold.errors import DeviceUnavailable
 from pinfold.hardware.serial_link import SerialLink
+from pinfold.hardware.targets import profile_of
 from pinfold.primitives import ecdsa
 
 _NOT_ENROLLED, _RETIRED = 2, 16  # reasons for a refusal
-_PUBLISHED_RESET = b"\0\0\x7d".ljust(64, b"\0")  # which the published firmware sends back
 
 
 class _Refusal(Record, tag=64):
@@ -70,8 +68,6 @@ def introduced_key(request: bytes, reply: bytes) -> bytes | None:
 
 def runs_published_firmware(port: str, timeout: float) -> bool:
     try:
-        with serial.Serial(port, timeout=timeout, write_timeout=timeout, exclusive=True) as opened:
-            opened.write(_PUBLISHED_RESET)
-            return _PUBLISHED_RESET in opened.read_until(_PUBLISHED_RESET)
-    except OSError:
+        return profile_of(port, timeout) == "published"
+    except DeviceUnavailable:
         return False

@@ -19,6 +19,7 @@ BENCHMARKS: dict[str, Benchmark] = {
     "log": growth.log,
     "clients": load.clients,
     "start": backends.start,
+    "difftest": backends.difftest,
     "simulate": sizing.simulator,
     "plan": sizing.planner,
     "sweep": sizing.sweep,

@@ -1,4 +1,4 @@
-"""How long fleets of real processes take to start."""
+"""Real processes: how long a fleet takes to start, and how fast one is tested."""
 
 from collections.abc import Iterator
 from contextlib import closing
@@ -25,6 +25,18 @@ def start() -> Iterator[Figure]:
         _run(name, 1)  # which builds the firmware, the first time
         yield Figure(f"{_HSMS} of {name}", seconds(partial(_run, name, _HSMS)), "s").at_most(10)
     yield Figure(f"baseline: {_HSMS} of sim", seconds(partial(_run, "sim", _HSMS)), "s")
+
+
+def difftest() -> Iterator[Figure]:
+    """With the drawing of the sequences, the reference's work, and the state after each command."""
+    from pinfold.safetypin.difftest import difftest  # which loads Hypothesis
+
+    outcome = difftest("host")
+    if outcome.divergences:
+        raise PinfoldError("the host firmware diverges; run `pinfold device difftest host`")
+    yield Figure("commands", outcome.commands / outcome.seconds, "a second").at_least(500)
+    parsed = outcome.commands - outcome.refused["unparsable"]
+    yield Figure("of them, those that parse", parsed / outcome.seconds, "a second")
 
 
 def _run(name: str, hsms: int) -> None:
