@@ -49,7 +49,7 @@ def read_toml(path: Path) -> dict[str, Any]:
     if not settings:
         raise InputError(f"{path} holds no settings")
     version = settings.pop("version", VERSION)
-    if version != VERSION:
+    if version not in (VERSION, str(VERSION)):
         raise NewerFormat(f"{path} is of version {version!r:.20}, and this Pinfold reads {VERSION}")
     return settings
 
