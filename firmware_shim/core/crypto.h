@@ -1,4 +1,4 @@
-/* The arithmetic. Only symmetric.c, p256.c and bls.c know which libraries do it. */
+/* The arithmetic. Only symmetric.c, p256.c, bls.c and measure.c know which libraries do it. */
 #ifndef PF_CRYPTO_H
 #define PF_CRYPTO_H
 

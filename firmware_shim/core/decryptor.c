@@ -135,10 +135,10 @@ static uint32_t generation_of(const order *o, uint32_t tree)
     return pf_state.keys.next_generation - o->trees + tree;
 }
 
-static pf_reason open_tree(pf_paths *paths, const order *o, uint32_t tree)
+static pf_reason lay_out(pf_paths *paths, const order *o, uint32_t tree)
 {
-    return pf_paths_open(paths, generation_of(o, tree), o->slots, pf_state.parameters.slots_per_tag,
-                         o->blocks[tree], false);
+    return pf_paths_lay_out(paths, generation_of(o, tree), o->slots,
+                            pf_state.parameters.slots_per_tag, o->blocks[tree]);
 }
 
 static pf_reason answer_order(pf_answer *answer, order *o, uint32_t step)
@@ -155,7 +155,9 @@ static pf_reason answer_order(pf_answer *answer, order *o, uint32_t step)
     REQUIRE(EVERY_GENERATION, o->trees == (newer < keys->count ? newer : keys->count));
     for (uint32_t tree = 0; tree < o->trees; tree++) {
         bool is_named = generation_of(o, tree) == o->generation;
-        TRY(open_tree(is_named ? &named : &paths, o, tree));
+        pf_paths *opened = is_named ? &named : &paths;
+        TRY(lay_out(opened, o, tree));
+        TRY(pf_paths_open(opened, false));
         reaches_named |= is_named;
     }
     if (reaches_named) {
@@ -185,7 +187,7 @@ pf_reason pf_prepare(pf_reader *r, pf_writer *reply)
 
     pf_keys after = pf_state.keys;
     for (uint32_t tree = 0; tree < o.trees; tree++) {
-        TRY(open_tree(&paths, &o, tree));
+        TRY(lay_out(&paths, &o, tree));
         blocks[tree] = pf_paths_delete(&paths, &after.kept[after.count - o.trees + tree]);
         inner_nodes = paths.nodes - paths.count;
     }

@@ -115,7 +115,8 @@ static pf_reason derive(derivation *d, pf_reader *r, uint32_t generation)
     EXPECT(pf_state.parameters.lazy, OUT_OF_ORDER);
     for (uint32_t i = 0; i < d->count; i++)
         EXPECT(d->slots[i] < pf_state.parameters.slots, MALFORMED);
-    return pf_paths_open(&d->paths, generation, d->slots, d->count, blocks, true);
+    TRY(pf_paths_lay_out(&d->paths, generation, d->slots, d->count, blocks));
+    return pf_paths_open(&d->paths, true);
 }
 
 /* A deleted slot's key is zeros. */

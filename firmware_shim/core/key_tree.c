@@ -154,12 +154,12 @@ static uint32_t place_of(const pf_paths *paths, uint32_t slot)
     return at;
 }
 
-pf_reason pf_paths_open(pf_paths *paths, uint32_t generation, const uint32_t *slots, uint32_t count,
-                        pf_blocks blocks, bool derive)
+pf_reason pf_paths_lay_out(pf_paths *paths, uint32_t generation, const uint32_t *slots,
+                           uint32_t count, pf_blocks blocks)
 {
     const pf_keys *keys = &pf_state.keys;
     uint32_t oldest = keys->next_generation - keys->count;
-    *paths = (pf_paths){.blocks = blocks, .derive = derive};
+    *paths = (pf_paths){.blocks = blocks};
     for (uint32_t i = 0; i < count; i++) {
         uint32_t at = place_of(paths, slots[i]), leaf = pf_state.parameters.slots + slots[i];
         if (at < paths->count && paths->leaves[at] == leaf)
@@ -173,6 +173,12 @@ pf_reason pf_paths_open(pf_paths *paths, uint32_t generation, const uint32_t *sl
     EXPECT(oldest <= generation && generation < keys->next_generation, MALFORMED);
     EXPECT(blocks.count == paths->nodes, MALFORMED);
     paths->root = keys->kept[generation - oldest];
+    return GRANTED;
+}
+
+pf_reason pf_paths_open(pf_paths *paths, bool derive)
+{
+    paths->derive = derive;
     EXPECT(walk(paths, NULL, NULL), BAD_TREE);
     return GRANTED;
 }

@@ -24,11 +24,14 @@ pf_blocks pf_read_blocks(pf_reader *r);
 void pf_new_root(pf_key *root);
 void pf_rotate_roots(pf_keys *keys, uint32_t most);
 
-/* Decrypts down from a generation's root. With `derive`, original nodes need no blocks. */
-pf_reason pf_paths_open(pf_paths *paths, uint32_t generation, const uint32_t *slots, uint32_t count,
-                        pf_blocks blocks, bool derive);
+/* Finds the nodes on the paths to some slots of a generation, and decrypts nothing. */
+pf_reason pf_paths_lay_out(pf_paths *paths, uint32_t generation, const uint32_t *slots,
+                           uint32_t count, pf_blocks blocks);
 
-/* The rest are for paths that have been opened. A deleted slot's key is not original. */
+/* Decrypts down from the root. With `derive`, original nodes need no blocks. */
+pf_reason pf_paths_open(pf_paths *paths, bool derive);
+
+/* The rest are for paths that are known to open. A deleted slot's key is not original. */
 const pf_key *pf_paths_key(const pf_paths *paths, uint32_t slot);
 bool pf_paths_read(uint8_t secret[32], const pf_paths *paths, uint32_t slot);
 void pf_paths_write_original(pf_paths *paths, pf_writer *w);

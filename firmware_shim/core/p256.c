@@ -74,12 +74,22 @@ bool pf_diffie_hellman(uint8_t out[32], const uint8_t secret[32], const uint8_t 
     return true;
 }
 
+/* A signature needs only the x of its nonce's point, which lies where it would in 65 bytes. */
+static size_t nonce_point(unsigned char *out, const unsigned char *nonce, size_t size, int curve)
+{
+    (void)size, (void)curve;
+    pf_public_key(out, nonce);
+    return 65;
+}
+
 void pf_ecdsa_sign(uint8_t out[64], const uint8_t secret[32], const uint8_t message[32])
 {
     uint8_t digest[32], scalar[32];
     const br_ec_private_key key = {BR_EC_secp256r1, memcpy(scalar, secret, 32), 32};
     pf_sha256(digest, message, 32);
-    br_ecdsa_i31_sign_raw(CURVE, &br_sha256_vtable, digest, &key, out);
+    br_ec_impl with_table = *CURVE;
+    with_table.mulgen = nonce_point;
+    br_ecdsa_i31_sign_raw(&with_table, &br_sha256_vtable, digest, &key, out);
 }
 
 bool pf_ecdsa_verify(const uint8_t key[33], const uint8_t message[32], const uint8_t signature[64])

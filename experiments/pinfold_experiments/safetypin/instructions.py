@@ -25,15 +25,16 @@ _HINT = "Run `pinfold reproduce safetypin/instructions`, or add --instructions."
 _NODE_AES, _NODE_GHASH = 4, 3  # the blocks metered for sealing 32 bytes
 
 _UNMETERED = "Parsing, checksums, copying, clearing the stack and writing flash are not metered."
-_SIGNS = "ECDSA uses BearSSL's slower multiplication, and an inversion that is not metered."
+_SIGNS = "ECDSA has an inversion that is not metered."
 _CAUSES = {
     "Generate": "The Python HSM makes its BLS public key here, and the C makes it in Introduce.",
     "Introduce": "The C makes its BLS public key here, and the Python HSM makes it in Generate.",
+    "Identify": _SIGNS,
     "Activate": _SIGNS,
     "DeriveKeys": _SIGNS,
     "DeriveBlocks": "To save memory the C derives each node twice, and the Python HSM once.",
     "Accept": "The two pairings of a check share one final exponentiation, and are metered whole.",
-    "Prepare": "To save memory the C decrypts each node more than once, and the Python HSM once.",
+    "Prepare": "To save memory the C decrypts each node twice, and the Python HSM once.",
 }
 _RECOVERY = ("Decrypt", "Prepare", "Commit")
 

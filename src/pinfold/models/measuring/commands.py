@@ -4,17 +4,16 @@ A Python HSM lives through a short history, metered. A test build with the same 
 then sent the same requests, and must give the same replies.
 """
 
-import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import count, islice
 from typing import NamedTuple, get_args
 
-from pinfold.common.randomness import Random, seeded
+from pinfold.common.randomness import seeded
 from pinfold.engines import new_engine
 from pinfold.engines.meter import Counts, Op
 from pinfold.errors import DeviceUnavailable, Refused
 from pinfold.hardware.anchor import MemoryAnchor
+from pinfold.hardware.controls import Controls, seeded_stream
 from pinfold.hardware.frames import Status
 from pinfold.hardware.operations import Operation
 from pinfold.hardware.targets import Target
@@ -32,7 +31,7 @@ from pinfold.safetypin.testbed import recover_bytes
 
 CLUSTER, CHUNK_SIZE = 40, 3  # the paper's, which has 10,000 insertions for 3,100 HSMs
 _KINDS = [kind.__name__ for kind in get_args(m.Request)]
-_SEED, _SET_SEED = bytes(32), b"\1"
+_SEED = bytes(32)
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ class _Step(NamedTuple):
 
 class _Recorded:
     def __init__(self) -> None:
-        self._hsm = Hsm(Device(MemoryAnchor(), new_engine(), _seeded_as_a_test_build()))
+        self._hsm = Hsm(Device(MemoryAnchor(), new_engine(), seeded_stream(_SEED)))
         self.steps: list[_Step] = []
 
     def __call__(self, request: bytes) -> bytes:
@@ -73,7 +72,7 @@ def count_commands(target: Target, each: Mapping[str, float]) -> list[Command]:
     found: dict[str, Command] = {}
     for history in (_in_a_fleet, _alone):
         target.restart(wipe=True)
-        target.exchange(Status.CONTROL, _SET_SEED + _SEED)
+        Controls(target.exchange).seed(_SEED)
         for request, reply, counts in history():
             kind = type(m.REQUEST.decode(request))
             if target.exchange(Status.REQUEST, request) != reply:
@@ -110,6 +109,7 @@ def _in_a_fleet() -> list[_Step]:
     recover_bytes(staging.buried(bed, "user", LOG_ENTRIES), "123456")
     bed.links[1] = present
     bed.provider.rotate()
+    bed.provider.fleet.insist(0, m.Identify(bytes(32)), m.Identity)
     bed.change_roster(join=1, leave=[0])
     return hsm.steps
 
@@ -122,12 +122,3 @@ def _alone() -> list[_Step]:
     lone.fleet.insist(0, m.MakeSlots(generation=0, number=0), m.Slice)
     lone.update(digests, steps)
     return hsm.steps
-
-
-def _seeded_as_a_test_build() -> Random:
-    def stream() -> Iterator[int]:
-        for block in count():
-            yield from hashlib.sha256(_SEED + block.to_bytes(4)).digest()
-
-    drawn = stream()
-    return lambda size: bytes(islice(drawn, size))
