@@ -1,4 +1,4 @@
-"""One spelling for each PIN, however it was typed."""
+"""One spelling for each PIN or password, however it was typed."""
 
 import unicodedata
 
@@ -12,25 +12,26 @@ _INVISIBLE = dict.fromkeys(
 )
 
 
-def canonical_pin(typed: str) -> bytes:
+def canonical_pin(typed: str, what: str = "PIN") -> bytes:
     """NFKC, with the digits of every script as 0-9, and nothing blank at either end."""
     if not isinstance(typed, str):
-        raise InputError("the PIN must be a string, so that its leading zeros count")
+        raise InputError(f"the {what} must be a string, so that its leading zeros count")
     text = unicodedata.normalize("NFKC", typed.translate(_INVISIBLE)).strip()
     if not text:
-        raise InputError("the PIN is empty")
+        raise InputError(f"the {what} is empty")
     if len(text) > MAX_PIN_LENGTH:
-        raise InputError(f"the PIN is over the limit of {MAX_PIN_LENGTH} characters")
+        raise InputError(f"the {what} is over the limit of {MAX_PIN_LENGTH} characters")
     if any(unicodedata.category(char) in ("Cc", "Cs") for char in text):
-        raise InputError("the PIN holds a control character or bytes that are not UTF-8")
+        raise InputError(f"the {what} holds a control character or bytes that are not UTF-8")
     return "".join(str(unicodedata.decimal(char, char)) for char in text).encode()
 
 
-def canonical_new_pin(typed: str) -> bytes:
+def canonical_new_pin(typed: str, what: str = "PIN") -> bytes:
     """As `canonical_pin`, refusing what a later Unicode version could spell differently."""
-    pin = canonical_pin(typed)
+    pin = canonical_pin(typed, what)
     if any(unicodedata.category(char) == "Cn" for char in pin.decode()):
         raise InputError(
-            f"the PIN holds a character that Unicode {unicodedata.unidata_version} does not define"
+            f"the {what} holds a character that Unicode {unicodedata.unidata_version} "
+            "does not define"
         )
     return pin

@@ -1,0 +1,70 @@
+"""A store's trust anchor, on any backend that has one."""
+
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from pinfold.common.files import sync_folder
+from pinfold.errors import DeviceUnavailable, InputError
+from pinfold.hardware.anchor import FullAnchor, TrustAnchor
+from pinfold.hardware.layout import Layout
+from pinfold.hardware.link import Link
+
+NAMES = ("sim", "swtpm", "tpm", "pkcs11")
+CAVEATS = {
+    "sim": "a simulated anchor is a file, so a deletion is only as final as that file's erasure",
+    "swtpm": "swtpm's state is a file, so a deletion is only as final as that file's erasure",
+}
+_WITHOUT_ANCHORS = ("firmware", "qemu", "solokey")
+_USUAL_TPM = "tpm:path=/dev/tpmrm0"
+
+
+class _Durable:
+    """An emulator does not sync its own files, and the store must never be ahead of it."""
+
+    def __init__(self, anchor: TrustAnchor, folder: Path) -> None:
+        self._anchor, self._folder = anchor, folder
+
+    def read(self, name: str) -> bytes | None:
+        return self._anchor.read(name)
+
+    def write(self, name: str, value: bytes) -> None:
+        self._anchor.write(name, value)
+        try:
+            for folder, _, files in os.walk(self._folder):
+                for path in (*(Path(folder, file) for file in files), Path(folder)):
+                    sync_folder(path)
+        except OSError as error:
+            raise DeviceUnavailable(f"cannot sync {self._folder}: {error.strerror}") from None
+
+
+def read_kind(text: str) -> str:
+    """A backend's name and settings, in the form in which a store remembers them."""
+    layout = Layout.parse(_USUAL_TPM if text == "tpm" else text)
+    if len(layout.groups) > 1 or layout.size or layout.kinds[0].name in _WITHOUT_ANCHORS:
+        raise InputError(f"an anchor is one of {', '.join(NAMES)}, not {layout.summary!r:.40}")
+    return str(layout.fitted(1))
+
+
+@contextmanager
+def open_anchor(folder: Path, kind: str, *, provision: bool = False) -> Iterator[TrustAnchor]:
+    found: list[FullAnchor] = []
+
+    def keep(anchor: FullAnchor) -> Link:
+        found.append(anchor)
+        return bytes
+
+    with closing(Layout.parse(read_kind(kind)).kinds[0].opener()(folder)) as backend:
+        if provision:
+            backend.provision(0)
+        backend.connect(0, keep)
+        if not found:
+            raise InputError(f"the backend {kind!r:.40} has no trust anchor")
+        yield _Durable(found[0], folder)
+
+
+def discard(folder: Path, kind: str) -> None:
+    """Frees what the anchor holds in a TPM or on a token."""
+    with closing(Layout.parse(kind).kinds[0].opener()(folder)) as backend:
+        getattr(backend, "discard", lambda: None)()

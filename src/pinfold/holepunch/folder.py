@@ -1,0 +1,131 @@
+"""How a store lies in a folder, and how its anchor is reached."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+
+import msgspec
+
+from pinfold.common import randomness
+from pinfold.common.encoding import check_version
+from pinfold.common.files import create_private, remove_tree, sync_folder, write_durably
+from pinfold.common.locking import sole
+from pinfold.common.pins import canonical_new_pin
+from pinfold.common.user_files import read_text
+from pinfold.errors import DeviceUnavailable, InputError, PinfoldError, Refused, StoreDamaged
+from pinfold.hardware.disk import FileDisk
+from pinfold.holepunch.anchors import discard, open_anchor, read_kind
+from pinfold.holepunch.errors import StoreInUse, WrongAnchor
+from pinfold.holepunch.filesystem import FileSystem, Medium
+from pinfold.holepunch.layout import REGIONS
+from pinfold.holepunch.master import RECORD
+from pinfold.holepunch.settings import Settings
+
+VERSION = 1
+HEADER, LOCK, HISTORY = "holepunch.json", "lock", "history"
+_MAX_HEADER = 2**20
+
+
+class Header(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    version: int
+    store: str  # 16 random bytes, in hexadecimal
+    anchor: str  # its backend, with any settings
+    anchor_dir: str
+    settings: Settings
+
+
+def read_header(store: Path) -> Header:
+    path = store / HEADER
+    if not path.is_file():
+        raise InputError(f"{store} is not a Holepunch store: it has no {HEADER}")
+    try:
+        fields = msgspec.json.decode(read_text(path, _MAX_HEADER))
+        if isinstance(fields, dict) and type(fields.get("version")) is int:
+            check_version(f"store {store}", found=fields["version"], known=VERSION)
+        header = msgspec.convert(fields, Header)
+    except (msgspec.MsgspecError, RecursionError, UnicodeError) as error:
+        raise StoreDamaged(f"the store is damaged: {path}: {error}") from None
+    with suppress(ValueError):
+        if len(bytes.fromhex(header.store)) == 16 and header.version == VERSION:
+            return header
+    raise StoreDamaged(f"the store is damaged: {path} has no valid version or name")
+
+
+def check_vacant(store: Path, anchor_dir: Path) -> None:
+    inner, outer = sorted((store.resolve(), anchor_dir.resolve()), key=lambda p: -len(p.parts))
+    if inner.is_relative_to(outer):
+        raise InputError("the store and its anchor must lie apart, with neither inside the other")
+    if (store / HEADER).exists():
+        raise InputError(f"{store} already holds a store")
+    for folder in (store, anchor_dir):
+        if os.path.lexists(folder) and not folder.is_dir():
+            raise InputError(f"{folder} is not a folder")
+        if folder.is_dir() and any(folder.iterdir()):
+            raise InputError(f"{folder} is not empty")
+
+
+def create(store: Path, anchor_dir: Path, anchor: str, settings: Settings, password: str) -> None:
+    """The header is written last. A failure leaves both folders empty."""
+    check_vacant(store, anchor_dir)
+    canonical_new_pin(password, "password")
+    name = randomness.system(16).hex()
+    header = Header(VERSION, name, read_kind(anchor), str(anchor_dir.absolute()), settings)
+    for folder in (store, anchor_dir):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with _locked(store, anchor_dir):
+        try:
+            for region in (*REGIONS, *[HISTORY] * settings.keep_history):
+                create_private(store / region).close()
+            with _medium(store, anchor_dir, header, provision=True) as medium:
+                FileSystem.create(medium, password, (os.getuid(), os.getgid())).close()
+            write_durably(store / HEADER, [msgspec.json.format(msgspec.json.encode(header)), b"\n"])
+            sync_folder(store.absolute().parent)
+        except BaseException:
+            with suppress(PinfoldError):
+                discard(anchor_dir, header.anchor)
+            for path in (*store.iterdir(), *anchor_dir.iterdir()):
+                remove_tree(path)
+            raise
+
+
+@contextmanager
+def opened(store: Path, anchor_dir: Path | None = None) -> Iterator[Medium]:
+    """Holds the store and its anchor against all others. It needs no password."""
+    header = read_header(store)
+    anchor_dir = anchor_dir or Path(header.anchor_dir)
+    if not anchor_dir.is_dir() or not any(path.name != LOCK for path in anchor_dir.iterdir()):
+        raise WrongAnchor(
+            f"the anchor {anchor_dir} is missing; if it has moved, give its new place"
+        )
+    with _locked(store, anchor_dir), _medium(store, anchor_dir, header) as medium:
+        try:
+            medium.anchor.read(RECORD)
+        except DeviceUnavailable as error:
+            raise WrongAnchor(f"the anchor is missing, or is of another kind: {error}") from None
+        yield medium
+
+
+@contextmanager
+def _locked(store: Path, anchor_dir: Path) -> Iterator[None]:
+    """Of two copies of a store, the first to delete a file would lock the other out."""
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(
+                sole(store / LOCK, f"{store} is already mounted, or open elsewhere")
+            )
+            stack.enter_context(sole(anchor_dir / LOCK, f"the anchor {anchor_dir} is in use"))
+        except Refused as error:
+            raise StoreInUse(str(error)) from None
+        yield
+
+
+@contextmanager
+def _medium(
+    store: Path, anchor_dir: Path, header: Header, *, provision: bool = False
+) -> Iterator[Medium]:
+    with (
+        open_anchor(anchor_dir, header.anchor, provision=provision) as anchor,
+        closing(FileDisk(store, REGIONS)) as files,
+    ):
+        yield Medium(files, anchor, bytes.fromhex(header.store), header.settings)

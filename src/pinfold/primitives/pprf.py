@@ -1,0 +1,118 @@
+"""A puncturable PRF from the tree of Goldreich, Goldwasser and Micali (Holepunch, section 5.1).
+
+The value at x is the seed of leaf x, where each seed expands into its two children's. To puncture
+x, replace the seed above it with the siblings of its path: they give every other leaf, and not x.
+
+The key is an array of 33-byte nodes, as in the paper's Figure 5. The root is node 0.
+"""
+
+from collections.abc import Iterator
+from enum import IntEnum
+from struct import Struct
+
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+
+SEED_SIZE, NODE_SIZE = 32, 33
+_CHILDREN = Struct(">II24x")
+_COUNTERS = b"".join(number.to_bytes(16) for number in range(4))
+_ECB = modes.ECB()
+
+
+class Kind(IntEnum):
+    """The last byte of a node."""
+
+    PUNCTURED = 0
+    SEED = 1
+    INNER = 2
+
+
+class Punctured(ValueError):
+    """The key has forgotten its value at this point."""
+
+
+def expand(seed: bytes) -> tuple[bytes, bytes]:
+    """G(s) = AES(s, 0) || AES(s, 1) || AES(s, 2) || AES(s, 3), in halves."""
+    output = Cipher(algorithms.AES(seed), _ECB).encryptor().update(_COUNTERS)
+    return output[:SEED_SIZE], output[SEED_SIZE:]
+
+
+def most_growth(depth: int) -> int:
+    """The bytes that one puncture can add to a key."""
+    return 2 * depth * NODE_SIZE
+
+
+class Pprf:
+    """On the points from 0 to 2^depth - 1."""
+
+    def __init__(self, depth: int, nodes: bytes | bytearray) -> None:
+        self.depth, self.nodes = depth, bytearray(nodes)
+        self._recent: dict[int, tuple[bytes, tuple[bytes, bytes]]] = {}  # one expansion a level
+
+    @classmethod
+    def from_seed(cls, depth: int, seed: bytes) -> "Pprf":
+        return cls(depth, seed + bytes([Kind.SEED]))
+
+    def __len__(self) -> int:
+        """In nodes."""
+        return len(self.nodes) // NODE_SIZE
+
+    def __call__(self, x: int) -> bytes:
+        """Raises Punctured."""
+        _, level, seed = self._find(x)
+        for below in range(level, self.depth):
+            seed = self._expand(below, seed)[self._bit(x, below)]
+        return seed
+
+    def puncture(self, x: int) -> int:
+        """Returns the one node that it changes. All else is appended. Raises Punctured."""
+        changed, level, seed = self._find(x)
+        node = changed
+        for below in range(level, self.depth):
+            children, bit, left = self._expand(below, seed), self._bit(x, below), len(self)
+            self.nodes += b"".join(child + bytes([Kind.SEED]) for child in children)
+            self._set(node, _CHILDREN.pack(left, left + 1), Kind.INNER)
+            node, seed = left + bit, children[bit]
+        self._set(node, bytes(SEED_SIZE), Kind.PUNCTURED)
+        self._recent.clear()  # it holds the seeds above x
+        return changed
+
+    def walk(self) -> Iterator[tuple[int, int, Kind, bytes]]:
+        """Each node's level, the leading bits of the points under it, its kind and its contents."""
+        waiting = [(0, 0, 0)]
+        while waiting:
+            node, level, prefix = waiting.pop()
+            contents, kind = self._get(node)
+            yield level, prefix, Kind(kind), contents
+            if kind == Kind.INNER:
+                left, right = _CHILDREN.unpack(contents)
+                waiting += [(right, level + 1, 2 * prefix + 1), (left, level + 1, 2 * prefix)]
+
+    def _find(self, x: int) -> tuple[int, int, bytes]:
+        """The node whose seed gives x, its level, and that seed."""
+        if not 0 <= x < 2**self.depth:
+            raise ValueError(f"{x} is outside a domain of {self.depth} bits")
+        nodes, node, level, inner = self.nodes, 0, 0, int(Kind.INNER)
+        while nodes[(start := node * NODE_SIZE) + SEED_SIZE] == inner:
+            level += 1
+            node = _CHILDREN.unpack_from(nodes, start)[x >> (self.depth - level) & 1]
+        seed, kind = self._get(node)
+        if kind == Kind.PUNCTURED:
+            raise Punctured(f"the key is punctured at {x}")
+        return node, level, seed
+
+    def _expand(self, level: int, seed: bytes) -> tuple[bytes, bytes]:
+        """Points that are near each other share most of a path."""
+        recent = self._recent.get(level)
+        if recent is None or recent[0] != seed:
+            recent = self._recent[level] = seed, expand(seed)
+        return recent[1]
+
+    def _bit(self, x: int, level: int) -> int:
+        return x >> (self.depth - 1 - level) & 1
+
+    def _get(self, node: int) -> tuple[bytes, int]:
+        start = node * NODE_SIZE
+        return bytes(self.nodes[start : start + SEED_SIZE]), self.nodes[start + SEED_SIZE]
+
+    def _set(self, node: int, contents: bytes, kind: Kind) -> None:
+        self.nodes[node * NODE_SIZE : (node + 1) * NODE_SIZE] = contents + bytes([kind])
