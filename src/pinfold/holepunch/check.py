@@ -41,6 +41,7 @@ class Survey:
         self.report = Report()
         self.unreadable: list[tuple[int, bytes, int]] = []  # the directory's number, name and entry
         self.broken_directories: list[int] = []  # some of whose names are lost
+        self.lost_tops: list[int] = []  # the root, or the trash
         self.nameless: list[int] = []
         self.copies: Blocks = {}  # that are damaged, and what they should hold
         self.names: Counter[int] = Counter()  # the links that each inode should have
@@ -54,7 +55,12 @@ class Survey:
         waiting: list[tuple[int, tuple[bytes, ...]]] = [(TRASH, (b"(trash)",)), (ROOT, ())]
         while waiting:
             number, path = waiting.pop()
-            directory = self._storage.inodes.peek(number)
+            try:
+                directory = self._storage.inodes.peek(number)
+            except StoreDamaged as error:  # any other was read on the way here
+                self.lost_tops.append(number)
+                self._complain(path, str(error))
+                continue
             self.names[number] += 1
             self._examine(directory, path)
             listed = 0

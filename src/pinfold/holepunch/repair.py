@@ -1,5 +1,6 @@
 """Makes a damaged store sound again. What cannot be read is given up, and nothing else."""
 
+import os
 from contextlib import suppress
 from stat import S_IFDIR
 
@@ -15,7 +16,7 @@ FOUND = b"lost+found"
 
 
 def repair(system: FileSystem) -> None:
-    """A file with damaged data stays, as the rest of it can still be read. Close it afterwards."""
+    """A file with damaged data stays, as the rest of it can still be read."""
     system.sync()
     storage = system.storage
     while True:  # a directory that is found again may bring more to do
@@ -24,6 +25,8 @@ def repair(system: FileSystem) -> None:
             return
         storage.mend(survey.copies)
         storage.note_leak()
+        for number in survey.lost_tops:
+            _make_top(system, number)
         for number in survey.broken_directories:
             _rebuild(system, number)
         for directory, name, entry in survey.unreadable:
@@ -32,7 +35,7 @@ def repair(system: FileSystem) -> None:
         found = _adopt(system, survey.nameless, lost)
         _give_up(system, lost)
         system.sync()
-        if not (found or lost or survey.broken_directories):
+        if not (found or lost or survey.broken_directories or survey.lost_tops):
             break
     for number, links in survey.names.items():
         storage.make_room(0, deleting=True)
@@ -40,6 +43,19 @@ def repair(system: FileSystem) -> None:
         if inode.links != links and not inode.trashed:
             inode.links = links
             storage.inodes.touch(inode)
+
+
+def _make_top(system: FileSystem, number: int) -> None:
+    storage, now = system.storage, system.files.now()
+    storage.make_room(0, deleting=True)
+    storage.keys.reset_group(0, for_directories=True)
+    storage.commit()
+    top = Inode(number, 0, S_IFDIR | 0o755, 2, os.getuid(), os.getgid(), extra=ROOT)
+    top.atime = top.mtime = top.ctime = now
+    top.salt, top.stored = storage.rng(16), True
+    storage.inodes.maps[0] |= 1 << number
+    storage.inodes.touch(top)
+    storage.forget_names(top)
 
 
 def _rebuild(system: FileSystem, number: int) -> None:

@@ -4,6 +4,7 @@ from collections import OrderedDict
 from struct import Struct
 from typing import NamedTuple
 
+from pinfold.errors import StoreDamaged
 from pinfold.holepunch.directories import Directories, entry_for
 from pinfold.holepunch.inode import TRASH, Inode
 from pinfold.holepunch.storage import Storage
@@ -32,7 +33,11 @@ class Trash:
         self.items: OrderedDict[int, Trashed] = OrderedDict()  # by number, oldest first
 
     def load(self) -> None:
-        listed = self._directories.entries(self._directory(), on_damage=lambda: None)
+        """What is damaged is left for fsck to find."""
+        try:
+            listed = self._directories.entries(self._directory(), on_damage=lambda: None)
+        except StoreDamaged:
+            return
         found = sorted(Trashed.parse(record) for _, record, _ in listed)
         self.items.update((item.number, item) for item in found)
         self._storage.in_grace = len(self.items)
