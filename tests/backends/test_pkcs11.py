@@ -6,9 +6,10 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from pinfold.errors import DeviceUnavailable, InputError, Refused
+from pinfold.errors import DeviceFailed, DeviceUnavailable, InputError, Refused
 from pinfold.hardware.features import Key
 from pinfold.safetypin import Deployment
+from pinfold.safetypin.hsm.state import RECORD, STATE
 from pinfold_backends.pkcs11 import Pkcs11Backend, softhsm
 from pinfold_backends.pkcs11.backend import PIN
 from support import tiny
@@ -67,22 +68,63 @@ def test_it_leaves_the_objects_of_others_alone(office, tmp_path):
                 anchor_of(backend).sign(b"")
                 backend.discard()
     with office() as session:
-        assert len(list(session.get_objects())) == 3 + 1
+        assert len(list(session.get_objects())) == 3 + 5
     with closing(Pkcs11Backend(tmp_path / "theirs", token="office")) as backend:
         assert anchor_of(backend).read("root") == b"theirs"
 
 
-def test_records_need_the_pin_and_private_keys_never_leave(office, tmp_path):
+def test_all_objects_need_the_pin_and_private_keys_never_leave(office, tmp_path):
     with closing(Pkcs11Backend(tmp_path, token="office")) as backend:
         backend.provision(0)
         for value in (b"old", b"new"):
             anchor_of(backend).write("root", value)
-        anchor_of(backend).public_key(Key.AGREEMENT)
     with office() as session:
         found = {each[pkcs11.Attribute.CLASS]: each for each in session.get_objects()}
-        assert len(list(session.get_objects())) == 3
-        assert found[pkcs11.ObjectClass.DATA][pkcs11.Attribute.PRIVATE]
+        assert len(list(session.get_objects())) == 5
+        assert [each[pkcs11.Attribute.PRIVATE] for each in found.values()] == [True] * 3
         assert found[pkcs11.ObjectClass.PRIVATE_KEY][pkcs11.Attribute.NEVER_EXTRACTABLE]
+
+
+def _create(folder, backend):
+    parameters = tiny(hsms=4, cluster=3, quorum=3, threshold=3)
+    return Deployment.create(folder / "fleet", parameters, backend=backend)
+
+
+def _objects(session, kind):
+    return list(session.get_objects({pkcs11.Attribute.CLASS: kind}))
+
+
+def test_a_backup_outlasts_the_loss_of_the_public_halves(office, tmp_path):
+    fleet = _create(tmp_path, "pkcs11:token=office")
+    (tmp_path / "file").write_text("contents")
+    fleet.backup(tmp_path / "file", user="alice", pin="0123")
+    with office() as session:
+        assert len(halves := _objects(session, pkcs11.ObjectClass.PUBLIC_KEY)) == 8
+        for half in halves:
+            half.destroy()
+    fleet.recover(tmp_path / "out", user="alice", pin="0123")
+    assert ((tmp_path / "out").read_text(), fleet.status().online) == ("contents", 4)
+
+
+@pytest.mark.filterwarnings("ignore::pinfold.safetypin.RosterChurn")
+@pytest.mark.parametrize("key", [Key.SIGNING, Key.AGREEMENT])
+def test_an_hsm_that_lost_a_key_gets_no_other_is_offline_and_can_leave(office, tmp_path, key):
+    fleet = _create(tmp_path, "pkcs11:1:token=office,sim")
+    with office() as session:
+        halves = _objects(session, pkcs11.ObjectClass.PRIVATE_KEY)
+        next(half for half in halves if half.label.endswith(key.value)).destroy()
+    gone = f"private {key.value} key is gone"
+    with closing(Pkcs11Backend(tmp_path / "fleet/hsms", token="office")) as backend:
+        anchor = anchor_of(backend)
+        use = anchor.sign if key is Key.SIGNING else anchor.agree
+        with pytest.raises(DeviceUnavailable, match=gone):
+            use(anchor.public_key(key))
+    with pytest.warns(DeviceFailed, match=f"without HSM 0: .*{gone}"):
+        assert fleet.status().online == 3
+    with pytest.warns(DeviceFailed):
+        fleet.leave([0])
+    with closing(Pkcs11Backend(tmp_path / "fleet/hsms", token="office")) as backend:
+        assert STATE.load(anchor_of(backend).read(RECORD)) is None
 
 
 def test_a_deployment_remembers_its_token_but_not_the_pin(office, tmp_path, monkeypatch):

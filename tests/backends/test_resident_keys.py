@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from pinfold.errors import DeviceFailed, DeviceUnavailable, InputError, Refused
 from pinfold.hardware.block_store import SqliteStore
-from pinfold.hardware.features import Key
 from pinfold.hardware.registry import find_backend
 from pinfold.safetypin import Deployment
 from pinfold.safetypin.folder import Folder
@@ -18,7 +17,7 @@ from pinfold.safetypin.hsm.resident import RESIDENT
 from pinfold.safetypin.hsm.state import RECORD, STATE
 from pinfold.safetypin.quotes import QuotingHsm
 from support import pinfold, tiny
-from support.devices import anchor_of, needs_backend
+from support.devices import anchor_of, needs_backend, resident_keys
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::pinfold.safetypin.WeakParameters", "ignore::pinfold.safetypin.RosterChurn"
@@ -48,10 +47,6 @@ def _rostered_keys():
     return {member.encryption_key, member.signing_key}
 
 
-def _keys(anchor):
-    return {anchor.public_key(key) for key in (Key.AGREEMENT, Key.SIGNING)}
-
-
 @pytest.mark.parametrize("name", ["swtpm", "pkcs11"])
 def test_the_rosters_keys_are_the_anchors_and_in_no_record(name):
     fleet = _create(name, lazy=True, threshold=3)
@@ -61,7 +56,7 @@ def test_the_rosters_keys_are_the_anchors_and_in_no_record(name):
     with _first_anchor(name) as anchor:
         secrets = STATE.load(anchor.read(RECORD)).secrets
         assert (secrets.encryption, secrets.signing) == (RESIDENT, RESIDENT)
-        assert _keys(anchor) == _rostered_keys()
+        assert resident_keys(anchor) == _rostered_keys()
 
 
 @pytest.mark.filterwarnings("ignore::pinfold.errors.DeviceFailed")
@@ -81,11 +76,11 @@ def test_leaving_ends_the_keys_though_the_power_fails(name, carried_out, monkeyp
         patch.setattr(kind, "erase_keys", cut_short)
         fleet.leave([0])
     with _first_anchor(name) as anchor:
-        assert (_keys(anchor) == _rostered_keys()) != carried_out
+        assert (resident_keys(anchor) == _rostered_keys()) != carried_out
     fleet.status()
     with _first_anchor(name) as anchor:
         assert STATE.load(anchor.read(RECORD)) is None
-        assert _keys(anchor).isdisjoint(_rostered_keys())
+        assert resident_keys(anchor).isdisjoint(_rostered_keys())
 
 
 def test_each_tpm_that_answers_quotes_its_log_head():

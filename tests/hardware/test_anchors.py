@@ -14,7 +14,7 @@ from pinfold.hardware.features import Feature, Key, Unsupported
 from pinfold.hardware.registry import find_backend
 from pinfold.primitives import ecdsa, elgamal
 from support import flip
-from support.devices import anchor_of, needs_backend, tpm_on_a_pty
+from support.devices import anchor_of, needs_backend, resident_keys, tpm_on_a_pty
 
 
 class _Rig:
@@ -130,9 +130,11 @@ def test_its_resident_keys_sign_and_agree(rig, engine, rng):
 
 def test_erasing_its_keys_ends_them_and_nothing_else(rig):
     def keys(index):
-        return {rig.anchor(index).public_key(key) for key in (Key.SIGNING, Key.AGREEMENT)}
+        return resident_keys(rig.anchor(index))
 
     old, neighbours = keys(0), keys(1)
+    assert len(old | neighbours) == 4
+    rig.anchor().check_keys()
     rig.anchor().write("root", b"kept")
     rig.anchor().erase_keys()
     rig.restart()

@@ -3,9 +3,11 @@
 import os
 import subprocess
 import tty
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from pinfold.errors import DeviceUnavailable
+from pinfold.hardware.features import Key
 from pinfold.hardware.registry import missing_for
 from support import needs
 
@@ -17,6 +19,15 @@ def needs_backend(name):
 
 def anchor_of(backend, index=0):
     return backend.connect(index, lambda anchor: anchor)
+
+
+def resident_keys(anchor):
+    """The public keys that it has now."""
+    found = set()
+    for key in (Key.SIGNING, Key.AGREEMENT):
+        with suppress(DeviceUnavailable):
+            found.add(anchor.public_key(key))
+    return found
 
 
 @contextmanager

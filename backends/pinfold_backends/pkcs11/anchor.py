@@ -24,6 +24,19 @@ _RECORD = "record"
 Sessions = Callable[[], AbstractContextManager[Any]]
 
 
+def make_keys(session: Any, identity: bytes) -> None:
+    """Only for a new anchor: a later pair would not be the one that others have on record."""
+    curve = session.create_domain_parameters(KeyType.EC, {Attribute.EC_PARAMS: _P256}, local=True)
+    for key, uses in _USES.items():
+        curve.generate_keypair(
+            label=_label(identity, key.value),
+            store=True,
+            capabilities=uses,
+            public_template={Attribute.PRIVATE: True},  # or destroying it would take no PIN
+            private_template={Attribute.SENSITIVE: True, Attribute.EXTRACTABLE: False},
+        )
+
+
 def destroy_all(session: Any, identity: bytes) -> None:
     _destroy(session, identity, (*_KEYS, _RECORD))
 
@@ -85,7 +98,7 @@ class TokenAnchor:
     lacks = frozenset({Feature.COUNTER, Feature.CLOCK, Feature.QUOTE})
 
     def __init__(self, sessions: Sessions, identity: bytes, name: str) -> None:
-        self._sessions, self._identity = sessions, identity
+        self._sessions, self._identity, self._name = sessions, identity, name
         self._records = Records(_DataObjects(sessions, _label(identity, _RECORD)), name)
 
     def read(self, name: str) -> bytes | None:
@@ -110,20 +123,21 @@ class TokenAnchor:
         if key not in _USES:
             raise _lacking(Feature.QUOTE)
         with self._sessions() as session:
-            point = self._pair(session, key)[0][Attribute.EC_POINT]  # in DER, or on some bare
+            public = self._half(session, key, ObjectClass.PUBLIC_KEY)
+            point = public[Attribute.EC_POINT]  # in DER, or on some bare
         return Point(int.from_bytes(point[-64:-32]), int.from_bytes(point[-32:])).encode()
 
     def sign(self, message: bytes) -> bytes:
         digest = hashlib.sha256(message).digest()
         with self._sessions() as session:
-            pair = self._pair(session, Key.SIGNING)[1].sign(digest, mechanism=Mechanism.ECDSA)
+            pair = self._half(session, Key.SIGNING).sign(digest, mechanism=Mechanism.ECDSA)
         half = len(pair) // 2
         return bytes(pair[:half].rjust(32, b"\0") + pair[half:].rjust(32, b"\0"))
 
     def agree(self, point: bytes) -> bytes:
         peer = Point.decode(point)
         with self._sessions() as session:
-            shared = self._pair(session, Key.AGREEMENT)[1].derive_key(
+            shared = self._half(session, Key.AGREEMENT).derive_key(
                 KeyType.GENERIC_SECRET,
                 256,
                 capabilities=MechanismFlag(0),
@@ -136,28 +150,20 @@ class TokenAnchor:
             finally:
                 shared.destroy()
 
+    def check_keys(self) -> None:
+        with self._sessions() as session:
+            for key in _USES:
+                self._half(session, key)
+
     def erase_keys(self) -> None:
         with self._sessions() as session:
             _destroy(session, self._identity, _KEYS)
 
-    def _pair(self, session: Any, key: Key) -> tuple[Any, Any]:
-        """The public and private halves. They are made on first use, or if a crash left one."""
-        label = _label(self._identity, key.value)
-        halves = {found[Attribute.CLASS]: found for found in _find(session, label)}
-        if halves.keys() == {ObjectClass.PUBLIC_KEY, ObjectClass.PRIVATE_KEY}:
-            return halves[ObjectClass.PUBLIC_KEY], halves[ObjectClass.PRIVATE_KEY]
-        for half in halves.values():
-            half.destroy()
-        curve = session.create_domain_parameters(
-            KeyType.EC, {Attribute.EC_PARAMS: _P256}, local=True
-        )
-        public, private = curve.generate_keypair(
-            label=label,
-            store=True,
-            capabilities=_USES[key],
-            private_template={Attribute.SENSITIVE: True, Attribute.EXTRACTABLE: False},
-        )
-        return public, private
+    def _half(self, session: Any, key: Key, kind: ObjectClass = ObjectClass.PRIVATE_KEY) -> Any:
+        if found := _find(session, _label(self._identity, key.value), kind):
+            return found[0]
+        half = "private" if kind == ObjectClass.PRIVATE_KEY else "public"
+        raise DeviceUnavailable(f"{self._name}: the {half} {key.value} key is gone")
 
 
 def _lacking(feature: Feature) -> Unsupported:

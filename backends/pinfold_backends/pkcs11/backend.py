@@ -61,6 +61,8 @@ class Pkcs11Backend:
         return lacking("pkcs11") or (None if softhsm.find_module() else softhsm.HINT)
 
     def provision(self, index: int) -> None:
+        from pinfold_backends.pkcs11.anchor import make_keys
+
         if self._home and not self._home.is_complete():
             if any(self._folder.glob("*.pkcs11")):
                 raise DeviceUnavailable(f"{self._token.name}: its PIN file is missing")
@@ -69,7 +71,9 @@ class Pkcs11Backend:
         self._release(self._claim_file(index))
         with self._session() as session:
             claim = _Claim(randomness.system(16), session.token.serial)
-        write_durably(self._claim_file(index), [_CLAIM.encode(claim)])
+            # First, so that a crash orphans no key.
+            write_durably(self._claim_file(index), [_CLAIM.encode(claim)])
+            make_keys(session, claim.identity)
 
     def connect(self, index: int, program: Program) -> Link:
         from pinfold_backends.pkcs11.anchor import TokenAnchor

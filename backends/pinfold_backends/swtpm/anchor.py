@@ -72,6 +72,9 @@ class TpmAnchor:
         with self._loaded(Key.AGREEMENT) as (key, _):
             return self._tpm.ecdh(key, peer)
 
+    def check_keys(self) -> None:
+        """They are derived, and so cannot be lost while the records last."""
+
     def erase_keys(self) -> None:
         self._tpm.nv_increment(self._claim.key_counter)
 

@@ -46,8 +46,11 @@ class FullAnchor(TrustAnchor, Protocol):
     def agree(self, point: bytes) -> bytes:
         """The x coordinate of the agreement key times a compressed point. Raises InvalidPoint."""
 
+    def check_keys(self) -> None:
+        """Raises DeviceUnavailable if the signing key or the agreement key is lost. It is cheap."""
+
     def erase_keys(self) -> None:
-        """Ends the resident keys for good. Any later use is of new ones."""
+        """Ends the resident keys for good. Any later use fails, or is of new ones."""
 
     def quote(self, nonce: bytes) -> Quote: ...
 

@@ -9,6 +9,8 @@ Link = Callable[[bytes], bytes]
 
 A device that runs in this process is its own link. A link that mostly waits sets the attribute
 `concurrent = True`: it may then be called from another thread, while other links are in use.
+One may have a method `self_test()`, which raises DeviceUnavailable if the device answers but is
+unfit for service.
 """
 
 

@@ -63,6 +63,9 @@ class Simulated(ABC):
         public = ec.EllipticCurvePublicNumbers(peer.x, peer.y, ec.SECP256R1()).public_key()
         return self._key(Key.AGREEMENT).exchange(ec.ECDH(), public)
 
+    def check_keys(self) -> None:
+        self._resident()
+
     def erase_keys(self) -> None:
         self._save_resident(_RESIDENT.encode(_Resident(self._rng(32), self.counter())))
 

@@ -28,7 +28,7 @@ from pinfold.hardware.mixed import MixedBackend, discard
 from pinfold.hardware.registry import Backend
 from pinfold.hardware.simulated import Simulated
 from pinfold.safetypin.hsm import Hsm
-from pinfold.safetypin.hsm.resident import ResidentDevice
+from pinfold.safetypin.hsm.resident import ResidentDevice, ResidentHsm
 from pinfold.safetypin.hsm.state import Device
 from pinfold.safetypin.provider import Provider
 from pinfold.safetypin.provider.desk import Desk
@@ -179,6 +179,6 @@ def connector(devices: Backend, engine: str) -> Callable[[int], Link]:
         if isinstance(anchor, Simulated) or Feature.KEYS in anchor.lacks:
             return Hsm(Device(anchor, new_engine(engine), randomness.system))
         device = ResidentDevice(anchor, new_engine(engine), randomness.system)
-        return Hsm(device) if Feature.QUOTE in anchor.lacks else QuotingHsm(device)
+        return ResidentHsm(device) if Feature.QUOTE in anchor.lacks else QuotingHsm(device)
 
     return cache(lambda seat: devices.connect(seat, program))

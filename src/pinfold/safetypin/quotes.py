@@ -15,20 +15,15 @@ from pinfold.hardware.block_store import BlockStore
 from pinfold.hardware.features import Key
 from pinfold.hardware.link import Link
 from pinfold.primitives import ecdsa
-from pinfold.safetypin.hsm import Hsm
 from pinfold.safetypin.hsm.checks import Refuse
-from pinfold.safetypin.hsm.resident import ResidentDevice
+from pinfold.safetypin.hsm.resident import ResidentHsm
 from pinfold.safetypin.hsm_messages import Head
 from pinfold.safetypin.provider import Provider
 from pinfold.safetypin.results import HsmQuote
 
 
-class QuotingHsm(Hsm):
+class QuotingHsm(ResidentHsm):
     """Quotes are for the operator of the TPM's machine, and so are no part of the protocol."""
-
-    def __init__(self, device: ResidentDevice) -> None:
-        super().__init__(device)
-        self._device = device
 
     def attestation_key(self) -> bytes:
         return self._device.anchor.public_key(Key.ATTESTATION)

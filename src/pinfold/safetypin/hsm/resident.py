@@ -5,6 +5,7 @@ from pinfold.engines.engine import Engine
 from pinfold.hardware.anchor import FullAnchor
 from pinfold.hardware.features import Key
 from pinfold.primitives import elgamal
+from pinfold.safetypin.hsm import Hsm
 from pinfold.safetypin.hsm.state import Device, Secrets
 
 RESIDENT = bytes(32)  # in the record, in place of each of the two
@@ -32,3 +33,13 @@ class ResidentDevice(Device):
         # The keys go first: nobody asks again once the record says that it has retired.
         self.anchor.erase_keys()
         super().wipe()
+
+
+class ResidentHsm(Hsm):
+    def __init__(self, device: ResidentDevice) -> None:
+        super().__init__(device)
+        self._device = device
+
+    def self_test(self) -> None:
+        """Apart from any request, since an HSM that has lost a key must still be able to retire."""
+        self._device.anchor.check_keys()

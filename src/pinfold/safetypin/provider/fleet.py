@@ -46,9 +46,7 @@ class Fleet:
         for hsm in requests:
             reply = _parse(outcomes.pop(hsm), expected) if hsm in outcomes else NO_ANSWER
             if isinstance(reply, _Failure):
-                if hsm not in self._reported:
-                    self._reported.add(hsm)
-                    self.on_failure(hsm, reply.cause)
+                self._report(hsm, reply.cause)
                 reply = NO_ANSWER
             replies[hsm] = reply
         return replies
@@ -74,6 +72,21 @@ class Fleet:
             failure = DeviceUnavailable if reply == NO_ANSWER else Refused
             raise failure(f"{failed}: {reply.reason.words}")
         return reply
+
+    def is_sound(self, hsm: int) -> bool:
+        """Whether it passes its link's `self_test`, if there is one."""
+        try:
+            if self_test := getattr(self.link_to(hsm), "self_test", None):
+                self_test()
+        except DeviceUnavailable as error:
+            self._report(hsm, str(error))
+            return False
+        return True
+
+    def _report(self, hsm: int, cause: str) -> None:
+        if hsm not in self._reported:
+            self._reported.add(hsm)
+            self.on_failure(hsm, cause)
 
     def _exchange_unless_resting(
         self, requests: Mapping[int, m.Request]

@@ -13,7 +13,7 @@ from pinfold.safetypin.roster import signer_tree
 def survey(
     engine: Engine, store: BlockStore, log: Log, keyrings: Keyrings, fleet: Fleet
 ) -> list[int]:
-    """The members that hold the current digest. Any HSM that has left is told to wipe itself."""
+    """The sound members with the current digest. Any HSM that has left is told to wipe itself."""
     tip, signing = log.tip(), log.signing
     roster, leaving = signing.roster, [int(n.partition("/")[2]) for n in store.keys("leaving/")]
     reports = fleet.ask_each(dict.fromkeys([*roster.serving(), *leaving], m.GetReport()), m.Report)
@@ -47,7 +47,7 @@ def survey(
             f"the provider's store has been rolled back: it ends at log epoch {tip.head.epoch}, "
             f"and {ahead} HSMs have gone further; put back its latest copy"
         )
-    return current
+    return list(filter(fleet.is_sound, current))
 
 
 def _is_ahead(head: m.Head, tip: Tip) -> bool:
