@@ -1,15 +1,18 @@
 """What SafetyPin's HSM leaves to a TPM or a token: two of its keys, and quotes."""
 
+import hashlib
 import json
 import socket
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
+from msgspec import msgpack
 from msgspec.structs import replace
 
 from pinfold.errors import DeviceFailed, DeviceUnavailable, InputError, Refused
 from pinfold.hardware.block_store import SqliteStore
+from pinfold.hardware.quote import Quote, verify
 from pinfold.hardware.registry import find_backend
 from pinfold.safetypin import Deployment
 from pinfold.safetypin.folder import Folder
@@ -99,6 +102,20 @@ def test_each_tpm_that_answers_quotes_its_log_head():
     Path("fleet/hsms/0001.swtpm").rename("away")
     with pytest.warns(DeviceFailed, match="HSM 1"):
         assert [each.hsm for each in fleet.quotes()] == [0, 4]
+
+
+def test_the_json_alone_ties_a_quote_to_its_epoch_and_digest():
+    _create("swtpm", ":1,sim").join()
+    done = pinfold("safetypin", "status", "fleet", "--quotes", "--json")
+    (given,) = json.loads(done.stdout)["quotes"]
+    names = ("head", "nonce", "attestation_key", "statement", "signature")
+    head, nonce, key, statement, signature = (bytes.fromhex(given[name]) for name in names)
+    parts = b"".join(len(part).to_bytes(4) + part for part in (head, nonce))
+    quoted = hashlib.sha256(b"pinfold/log/quote\0" + parts).digest()
+    assert verify(key, quoted, Quote(statement, signature)).hex() == given["boot_digest"]
+    epoch, _, digest, _, _ = msgpack.decode(head)
+    assert (epoch, digest.hex()) == (given["epoch"], given["digest"])
+    assert epoch == 1
 
 
 def test_a_false_quote_is_refused(monkeypatch):

@@ -90,6 +90,8 @@ def _verified(provider: Provider, seat: int, hsm: QuotingHsm, nonce: bytes) -> H
         digest=head.digest.hex(),
         current=(head.epoch, head.digest) == (tip.epoch, tip.digest),
         boot_digest=boot_digest.hex(),
+        head=pack(head).hex(),
+        nonce=nonce.hex(),
         attestation_key=certified.key.hex(),
         statement=given.statement.hex(),
         signature=given.signature.hex(),

@@ -147,6 +147,8 @@ class HsmQuote(Result):
     digest: str
     current: bool  # whether those are the provider's latest
     boot_digest: str  # of PCRs 0 to 7
+    head: str  # packed; it holds `epoch` and `digest`
+    nonce: str
     attestation_key: str
     statement: str  # the TPMS_ATTEST that the TPM signed
     signature: str
