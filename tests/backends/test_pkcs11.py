@@ -153,6 +153,8 @@ def test_release_needs_the_pin_and_no_server_and_frees_only_its_own(office, tmp_
     assert fleet.release() == 2
     with office() as session:
         assert [each.label for each in session.get_objects()] == ["payroll"]
+    with pytest.warns(DeviceFailed, match="HSM [23]: its room was released, or its file"):
+        assert fleet.status().online == 2
 
 
 def test_a_wrong_pin_is_tried_once_and_not_shown(office, tmp_path, monkeypatch):

@@ -12,7 +12,7 @@ from itertools import count
 import pytest
 
 from pinfold.common.randomness import seeded
-from pinfold.errors import DeviceUnavailable, InputError
+from pinfold.errors import DeviceFailed, DeviceUnavailable, InputError
 from pinfold.hardware.features import Key
 from pinfold.safetypin import Deployment
 from pinfold_backends.swtpm import SwtpmBackend, TpmBackend
@@ -214,6 +214,8 @@ def test_release_frees_only_its_own_indices_and_only_when_confirmed(chip, tmp_pa
     assert (asked.returncode, _nv_indices(chip)) == (1, 24)
     assert json.loads(pinfold(*command, "--yes", "--json").stdout) == {"released": 2}
     assert (_nv_indices(chip), ours.release(), theirs.status().online) == (12, 0, 4)
+    with pytest.warns(DeviceFailed, match="HSM [23]: its room was released, or its file"):
+        assert ours.status().online == 2
 
 
 def test_a_claim_outlasts_a_release_from_the_wrong_tpm(swtpm, chip, tmp_path):

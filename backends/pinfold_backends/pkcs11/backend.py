@@ -12,7 +12,7 @@ from pinfold.common.encoding import Bytes16, Format, Record
 from pinfold.common.extras import lacking, require
 from pinfold.common.files import write_durably
 from pinfold.errors import DeviceUnavailable, InputError
-from pinfold.hardware.device_files import load_device_file
+from pinfold.hardware.device_files import check_claimed, load_device_file
 from pinfold.hardware.link import Link
 from pinfold.hardware.registry import Program
 from pinfold_backends.pkcs11 import softhsm
@@ -78,6 +78,7 @@ class Pkcs11Backend:
     def connect(self, index: int, program: Program) -> Link:
         from pinfold_backends.pkcs11.anchor import TokenAnchor
 
+        check_claimed(self._claim_file(index))
         claim = load_device_file(_CLAIM, self._claim_file(index))
         return program(TokenAnchor(partial(self._session, claim), claim.identity, self._token.name))
 

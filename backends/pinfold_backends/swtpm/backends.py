@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pinfold.common.files import remove_tree, sync_folder
 from pinfold.errors import InputError
+from pinfold.hardware.device_files import check_claimed
 from pinfold.hardware.link import Link
 from pinfold.hardware.registry import Program
 from pinfold_backends.swtpm.anchor import TpmAnchor
@@ -85,6 +86,7 @@ class TpmBackend:
         stake(self._tpm, self._claim_file(index))
 
     def connect(self, index: int, program: Program) -> Link:
+        check_claimed(self._claim_file(index))
         return program(TpmAnchor(self._tpm, self._claim_file(index)))
 
     def discard(self) -> int:

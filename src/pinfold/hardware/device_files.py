@@ -1,5 +1,6 @@
 """The small files by which a backend finds its devices."""
 
+import os
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,3 +18,9 @@ def load_device_file(form: Format[T], path: Path) -> T:
         raise DeviceUnavailable(f"{path}: {error.strerror}") from None
     except StoreDamaged:
         raise DeviceUnavailable(f"{path} is damaged") from None
+
+
+def check_claimed(path: Path) -> None:
+    """For a device in a TPM or on a token, whose file goes when its room is released."""
+    if not os.path.lexists(path):
+        raise DeviceUnavailable(f"its room was released, or its file {path} is lost")
