@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from pinfold.errors import DeviceFailed, DeviceUnavailable, Refused
+from pinfold.errors import DeviceFailed, DeviceUnavailable, InputError, Refused
 from pinfold.safetypin import BackupSpent, Deployment, folder
 from pinfold.safetypin import hsm_messages as m
 from pinfold.safetypin.provider.fleet import NO_ANSWER, Fleet
@@ -85,7 +85,7 @@ def test_hsms_join_on_the_last_backend_or_on_another():
     needs_backend("swtpm")
     opened_earlier = Deployment.create("fleet", tiny())
     _back_up()
-    with pytest.raises(DeviceUnavailable, match="absent"):
+    with pytest.raises(InputError, match="absent"):
         Deployment("fleet").join(backend="tpm:path=absent")
     assert Deployment("fleet").join(backend="swtpm:2").backend == "sim:24,swtpm:2"
     assert Deployment("fleet").join().backend == "sim:24,swtpm:3"

@@ -244,8 +244,10 @@ def test_the_owners_password_comes_from_the_environment(chip, tmp_path, monkeypa
 def test_a_path_that_is_no_tpm_is_named_and_left_alone(tmp_path):
     (tmp_path / "file").write_text("precious")
     for name, cause in (("file", "not a character device"), ("absent", "No such file")):
+        with pytest.raises(InputError, match=f"{name}: .*{cause}"):
+            Deployment.create(tmp_path / "fleet", tiny(), backend=f"tpm:path={tmp_path / name}")
         with pytest.raises(DeviceUnavailable, match=f"{name}: .*{cause}"):
-            TpmBackend(tmp_path, path=tmp_path / name).provision(0)
+            Tpm(DeviceFile(tmp_path / name)).read_clock()
     assert (tmp_path / "file").read_text() == "precious"
     with pty() as (far, path), closing(DeviceFile(path, timeout=0.2)) as device:
         with pytest.raises(DeviceUnavailable, match="no answer"):

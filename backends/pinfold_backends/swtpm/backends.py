@@ -1,6 +1,7 @@
 """Fleets whose devices run in this process, and keep their anchors in TPMs."""
 
 import os
+import stat
 from pathlib import Path
 
 from pinfold.common.files import remove_tree, sync_folder
@@ -70,7 +71,7 @@ class TpmBackend:
         password = os.fsencode(os.environ.get(OWNER_PASSWORD, ""))
         if len(password) > _MAX_PASSWORD:
             raise InputError(f"{OWNER_PASSWORD} is over a TPM's limit of {_MAX_PASSWORD} bytes")
-        self._folder, self._device = folder, DeviceFile(path)
+        self._folder, self._path, self._device = folder, path, DeviceFile(path)
         self._tpm = Tpm(self._device, password)
 
     @staticmethod
@@ -83,6 +84,7 @@ class TpmBackend:
         return None
 
     def provision(self, index: int) -> None:
+        _check_device(self._path)  # here it is bad input, and later an outage
         stake(self._tpm, self._claim_file(index))
 
     def connect(self, index: int, program: Program) -> Link:
@@ -97,3 +99,12 @@ class TpmBackend:
 
     def _claim_file(self, index: int) -> Path:
         return self._folder / f"{index:04d}.tpm"
+
+
+def _check_device(path: Path) -> None:
+    try:
+        mode = path.stat().st_mode
+    except OSError as error:
+        raise InputError(f"the TPM {path}: {error.strerror}") from None
+    if not stat.S_ISCHR(mode):
+        raise InputError(f"the TPM {path}: it is not a character device")
