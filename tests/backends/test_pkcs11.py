@@ -8,8 +8,9 @@ import pytest
 
 from pinfold.errors import DeviceFailed, DeviceUnavailable, InputError, Refused
 from pinfold.hardware.features import Key
-from pinfold.safetypin import Deployment
+from pinfold.safetypin import Deployment, ceremony
 from pinfold.safetypin.hsm.state import RECORD, STATE
+from pinfold.safetypin.provider.signing import Signing
 from pinfold_backends.pkcs11 import Pkcs11Backend, softhsm
 from pinfold_backends.pkcs11.backend import PIN
 from support import tiny
@@ -125,6 +126,33 @@ def test_an_hsm_that_lost_a_key_gets_no_other_is_offline_and_can_leave(office, t
         fleet.leave([0])
     with closing(Pkcs11Backend(tmp_path / "fleet/hsms", token="office")) as backend:
         assert STATE.load(anchor_of(backend).read(RECORD)) is None
+
+
+@pytest.mark.filterwarnings("ignore::pinfold.safetypin.RosterChurn")
+@pytest.mark.parametrize(
+    ("owner", "step", "joined"), [(ceremony, "decree_statement", 0), (Signing, "certify", 2)]
+)
+def test_a_failed_join_keeps_its_objects_only_if_the_log_will_seat_them(
+    office, tmp_path, monkeypatch, owner, step, joined
+):
+    def fail(*_):
+        raise DeviceUnavailable("the power failed")
+
+    fleet = _create(tmp_path, "sim")
+    with monkeypatch.context() as patch:
+        patch.setattr(owner, step, fail)
+        with pytest.raises(DeviceUnavailable, match="the power failed"):
+            fleet.join(backend="pkcs11:2:token=office")
+    with office() as session:
+        assert len(_objects(session, pkcs11.ObjectClass.PRIVATE_KEY)) == 2 * joined
+    assert fleet.status().online == 4 + joined
+
+
+def test_a_join_on_a_backend_that_does_not_open_changes_nothing(tmp_path):
+    fleet = _create(tmp_path, "sim")
+    with pytest.raises(InputError, match="is not a file"):
+        fleet.join(backend=f"pkcs11:module={tmp_path}/absent.so")
+    assert fleet.status().backend == "sim"
 
 
 def test_a_deployment_remembers_its_token_but_not_the_pin(office, tmp_path, monkeypatch):

@@ -202,6 +202,35 @@ def test_a_second_setup_frees_the_indices_of_one_that_died(chip, tmp_path):
     assert _nv_indices(chip) == 0
 
 
+@pytest.mark.parametrize("held", [0, 1])
+def test_a_join_that_fills_the_tpm_gives_back_only_what_it_took(chip, tmp_path, held):
+    backend = f"sim,tpm:1:path={chip}" if held else "sim"
+    fleet = Deployment.create(tmp_path / "fleet", tiny(), backend=backend)
+    before = fleet.status()
+    with pytest.raises(DeviceUnavailable, match="NV memory is full"):
+        fleet.join(backend=f"tpm:100:path={chip}")
+    assert (_nv_indices(chip), fleet.status()) == (6 * held, before)
+
+
+@pytest.mark.parametrize("sequel", ["release", "sim", "swtpm"])
+def test_the_indices_of_a_join_that_died_are_freed(chip, tmp_path, sequel):
+    fleet = Deployment.create(tmp_path / "fleet", tiny())
+    script = (
+        "import os, sys; from pinfold.safetypin import Deployment;"
+        "from pinfold_backends.swtpm import TpmBackend as Tpm; provision = Tpm.provision;"
+        "Tpm.provision = lambda *given: provision(*given) or os._exit(9);"
+        "Deployment(sys.argv[1]).join(backend=sys.argv[2])"
+    )
+    command = [sys.executable, "-c", script, tmp_path / "fleet", f"tpm:path={chip}"]
+    assert (subprocess.run(command, check=False).returncode, _nv_indices(chip)) == (9, 6)
+    if sequel == "release":
+        assert fleet.release() == 1
+    else:
+        assert "TPM" not in fleet.join(backend=sequel).caveat
+        assert fleet.status().online == 25
+    assert _nv_indices(chip) == 0
+
+
 def test_release_frees_only_its_own_indices_and_only_when_confirmed(chip, tmp_path):
     parameters, backend = tiny(hsms=4, cluster=3, quorum=3), f"sim,tpm:2:path={chip}"
     ours, theirs = (Deployment.create(tmp_path / n, parameters, backend=backend) for n in "ab")

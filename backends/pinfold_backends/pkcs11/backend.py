@@ -12,7 +12,7 @@ from pinfold.common.encoding import Bytes16, Format, Record
 from pinfold.common.extras import lacking, require
 from pinfold.common.files import write_durably
 from pinfold.errors import DeviceUnavailable, InputError
-from pinfold.hardware.device_files import check_claimed, load_device_file
+from pinfold.hardware.device_files import check_claimed, device_files, load_device_file
 from pinfold.hardware.link import Link
 from pinfold.hardware.registry import Program
 from pinfold_backends.pkcs11 import softhsm
@@ -82,8 +82,8 @@ class Pkcs11Backend:
         claim = load_device_file(_CLAIM, self._claim_file(index))
         return program(TokenAnchor(partial(self._session, claim), claim.identity, self._token.name))
 
-    def discard(self) -> int:
-        claims = sorted(self._folder.glob("*.pkcs11"))
+    def discard(self, first: int = 0) -> int:
+        claims = device_files(self._folder, "pkcs11", first)
         for path in claims:
             self._release(path)
         return len(claims)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pinfold.common.files import remove_tree, sync_folder
 from pinfold.errors import InputError
-from pinfold.hardware.device_files import check_claimed
+from pinfold.hardware.device_files import check_claimed, device_files
 from pinfold.hardware.link import Link
 from pinfold.hardware.registry import Program
 from pinfold_backends.swtpm.anchor import TpmAnchor
@@ -91,8 +91,8 @@ class TpmBackend:
         check_claimed(self._claim_file(index))
         return program(TpmAnchor(self._tpm, self._claim_file(index)))
 
-    def discard(self) -> int:
-        return sum(release(self._tpm, path) for path in sorted(self._folder.glob("*.tpm")))
+    def discard(self, first: int = 0) -> int:
+        return sum(release(self._tpm, path) for path in device_files(self._folder, "tpm", first))
 
     def close(self) -> None:
         self._device.close()

@@ -24,3 +24,9 @@ def check_claimed(path: Path) -> None:
     """For a device in a TPM or on a token, whose file goes when its room is released."""
     if not os.path.lexists(path):
         raise DeviceUnavailable(f"its room was released, or its file {path} is lost")
+
+
+def device_files(folder: Path, suffix: str, first: int) -> list[Path]:
+    """Those of the devices from number `first` on."""
+    found = sorted(folder.glob(f"*.{suffix}"))
+    return [path for path in found if path.stem.isdecimal() and int(path.stem) >= first]

@@ -18,8 +18,8 @@ class MixedBackend:
         self._backends: dict[Kind, Backend] = {}
         self._failures: dict[Kind, str] = {}
         self.caveat = ""
-        self._resources = ExitStack()
-        with self._resources:  # closes those that did open, if this raises
+        with ExitStack() as on_failure:
+            on_failure.callback(self.close)
             for kind in layout.kinds:
                 try:
                     self._open(kind)
@@ -27,15 +27,31 @@ class MixedBackend:
                     if len(self._failures) + 1 == len(layout.kinds):
                         raise
                     self._failures[kind] = str(error)
-            self._resources = self._resources.pop_all()
+            on_failure.pop_all()
 
     def provision(self, index: int) -> None:
         self._open(self.layout.kind_of(index)).provision(index)
 
     def append(self, index: int, kind: Kind | None = None) -> None:
-        """Provisions a new last device, by default of the same kind as the one before."""
+        """Makes a place for a new last device, by default of the same kind as the one before."""
         self.layout = self.layout.ending_with(index, kind or self.layout.kind_of(index - 1))
-        self.provision(index)
+        self._open(self.layout.kind_of(index))
+
+    def free_from(self, first: int) -> None:
+        """Frees what the devices from `first` on hold outside the folder."""
+        for kind in self.layout.kinds:
+            if hasattr(find_backend(kind.name), "discard") and (
+                kind in self._backends or kind not in self._before(first).kinds
+            ):
+                backend: Any = self._open(kind)
+                backend.discard(first)
+
+    def truncate(self, count: int) -> None:
+        """Forgets all but the first `count` devices, and the backends that only the others had."""
+        self.layout = self._before(count)
+        for kind in self._backends.keys() - self.layout.kinds:
+            self._backends.pop(kind).close()
+        self._gather_caveats()
 
     def connect(self, index: int, program: Program) -> Link:
         kind = self.layout.kind_of(index)
@@ -44,14 +60,22 @@ class MixedBackend:
         return self._backends[kind].connect(index, program)
 
     def close(self) -> None:
-        self._resources.close()
+        with ExitStack() as stack:
+            for backend in self._backends.values():
+                stack.callback(backend.close)
+
+    def _before(self, count: int) -> Layout:
+        return self.layout.ending_with(count - 1, self.layout.kind_of(count - 1))
+
+    def _gather_caveats(self) -> None:
+        self.caveat = "; ".join(dict.fromkeys(each.caveat for each in self._backends.values()))
 
     def _open(self, kind: Kind) -> Backend:
         if kind not in self._backends:
             if (folder := _home(self._folder, self.layout, kind)) != self._folder:
                 folder.mkdir(mode=0o700, exist_ok=True)
-            self._backends[kind] = self._resources.enter_context(closing(kind.opener()(folder)))
-            self.caveat = "; ".join(dict.fromkeys(each.caveat for each in self._backends.values()))
+            self._backends[kind] = kind.opener()(folder)
+            self._gather_caveats()
         return self._backends[kind]
 
 

@@ -21,8 +21,8 @@ class Backend(Protocol):
     indices need not start at 0. Three more members are optional:
 
     - `missing()`, a static method: what to install before it can run here, or None.
-    - `discard()`: destroys its devices, to free what they hold outside the folder, and returns
-      how many it found.
+    - `discard(first=0)`: destroys its devices from that index on, to free what they hold outside
+      the folder, and returns how many it found.
     - `shared = True`: several processes may have it open, if they take turns.
     """
 

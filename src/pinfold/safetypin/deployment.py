@@ -21,6 +21,7 @@ from pinfold.safetypin.client.status import status
 from pinfold.safetypin.errors import RosterChurn, WeakParameters
 from pinfold.safetypin.folder import Folder, connector
 from pinfold.safetypin.keepers import load_secret, save_secret
+from pinfold.safetypin.newcomers import Newcomers
 from pinfold.safetypin.parameters import Parameters
 from pinfold.safetypin.provider.desk import Desk
 from pinfold.safetypin.provider.embedded import Embedded
@@ -206,20 +207,21 @@ class Deployment(Backups):
         force: bool = False,
     ) -> Status:
         secret = load_secret(Path(authority or self._folder.authority), "authority")
-        seats, kinds = tuple(leave), iter(join)
-
-        def provision(seat: int) -> None:
-            devices.append(seat, next(kinds))
-            check_room(desk.provider.fleet.link_to, [seat], self.parameters)
-            self._folder.save_layout(devices.layout)
-
+        seats = tuple(leave)
         with self._running() as (devices, desk):
             if seats and not force and (users := desk.provider.put_at_risk(seats)):
                 raise Refused(
                     f"without these HSMs, {counted(len(users), 'backup')} would be at risk, such "
                     f"as that of {users[0]!r}; take out fewer at a time, or use --force"
                 )
-            ceremony.change_roster(desk.provider, secret, provision, join=len(join), leave=seats)
+            newcomers = Newcomers(self._folder, devices, desk.provider, join)
+            try:
+                ceremony.change_roster(
+                    desk.provider, secret, newcomers.provision, join=len(join), leave=seats
+                )
+            except BaseException:
+                newcomers.abandon()
+                raise
             with warnings.catch_warnings(action="ignore", category=RosterChurn):
                 return self._status(Desk(desk.provider, devices.layout.summary, devices.caveat))
 
