@@ -1,5 +1,6 @@
 """The `solokey` backend, on emulated keys and on the C firmware, behind ptys."""
 
+import warnings
 from contextlib import ExitStack, closing
 
 import pytest
@@ -7,12 +8,14 @@ import serial
 
 from pinfold.common import randomness
 from pinfold.engines import new_engine
-from pinfold.errors import DeviceUnavailable, InputError
+from pinfold.errors import DeviceFailed, DeviceUnavailable, InputError
 from pinfold.hardware.anchor import MemoryAnchor
+from pinfold.hardware.block_store import SqliteStore
 from pinfold.hardware.discovery import Attached
 from pinfold.hardware.serial_link import serve_bytes_on_pty, serve_on_pty
 from pinfold.safetypin import BackupSpent, Deployment
 from pinfold.safetypin import hsm_messages as m
+from pinfold.safetypin.folder import Folder
 from pinfold.safetypin.hsm import Hsm
 from pinfold.safetypin.hsm.state import Device
 from pinfold.safetypin.published.serial_twin import SerialTwin, on_pty
@@ -20,7 +23,7 @@ from pinfold.safetypin.published.twin import Twin
 from pinfold_backends import solokey
 from pinfold_backends.firmware.instance import blank_flash
 from pinfold_backends.solokey import PORTS_VARIABLE, SoloKeyBackend
-from support import tiny
+from support import pinfold, tiny
 from support.firmware import built, on_a_port
 
 pytestmark = pytest.mark.filterwarnings("ignore::pinfold.safetypin.errors.WeakParameters")
@@ -138,6 +141,36 @@ def test_a_key_of_no_use_is_refused_with_the_reason(hub, tmp_path, device, cause
         pytest.raises(DeviceUnavailable, match=f"{hub.ports[0]} .*{cause}"),
     ):
         backend.provision(0)
+
+
+@pytest.mark.filterwarnings("ignore::pinfold.safetypin.RosterChurn")
+def test_a_departure_whose_reply_was_lost_is_finished_by_the_operator(hub, tmp_path, monkeypatch):
+    fleet, exchange = create(tmp_path / "fleet"), SoloKeyBackend.exchange
+
+    def lossy(backend, index, request):
+        reply = exchange(backend, index, request)
+        if isinstance(m.REQUEST.decode(request), m.Retire):
+            raise DeviceUnavailable("the reply was lost")
+        return reply
+
+    def kept():
+        with closing(SqliteStore(Folder(tmp_path / "fleet").database)) as store:
+            return [bool(list(store.keys(prefix))) for prefix in ("leaving/", "key/0/", "key/1/")]
+
+    with monkeypatch.context() as patch, pytest.warns(DeviceFailed, match="the reply was lost"):
+        patch.setattr(SoloKeyBackend, "exchange", lossy)
+        fleet.leave([0])
+    for other in (1, 6, -1):
+        with (
+            pytest.warns(DeviceFailed, match="must be reflashed.*`leave 0 --forget`"),
+            pytest.raises(InputError, match=f"HSM {other} has not left"),
+        ):
+            fleet.forget([0, other])
+    assert kept() == [True, True, True]
+    assert pinfold("safetypin", "leave", tmp_path / "fleet", 0, "--forget").returncode == 0
+    assert kept() == [False, False, True]
+    with warnings.catch_warnings(action="error", category=DeviceFailed):
+        assert fleet.status().online == 5
 
 
 def test_a_recorded_answer_does_not_pass_for_a_key(hub, tmp_path):

@@ -149,10 +149,14 @@ class Deployment(Backups):
         self, hsms: Iterable[int], *, authority: StrPath | None = None, force: bool = False
     ) -> Status:
         """Takes HSMs out of the fleet. Without `force`, it refuses to put a backup at risk."""
-        seats = list(hsms) if isinstance(hsms, Iterable) else [hsms]
-        if any(type(seat) is not int for seat in seats):
-            raise InputError("an HSM is named by its number")
-        return self._change_roster(authority, leave=sorted(set(seats)), force=force)
+        return self._change_roster(authority, leave=_seats(hsms), force=force)
+
+    def forget(self, hsms: Iterable[int]) -> Status:
+        """Stops waiting for HSMs that have left to erase their keys. They are never asked again."""
+        seats = _seats(hsms)
+        with self._running() as (_, desk):
+            desk.provider.forget(seats)
+            return self._status(desk)
 
     def release(self) -> int:
         """Destroys every HSM on `tpm` or `pkcs11`, to free its room. Returns how many there were.
@@ -263,3 +267,10 @@ class Deployment(Backups):
         if is_inside(out, self._folder.provider):
             raise InputError(f"cannot write {out}: it is inside the provider's storage")
         super()._check_output(out)
+
+
+def _seats(hsms: Iterable[int]) -> list[int]:
+    seats = list(hsms) if isinstance(hsms, Iterable) else [hsms]
+    if any(type(seat) is not int for seat in seats):
+        raise InputError("an HSM is named by its number")
+    return sorted(set(seats))

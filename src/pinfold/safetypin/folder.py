@@ -32,6 +32,7 @@ from pinfold.safetypin.hsm.resident import ResidentDevice, ResidentHsm
 from pinfold.safetypin.hsm.state import Device
 from pinfold.safetypin.provider import Provider
 from pinfold.safetypin.provider.desk import Desk
+from pinfold.safetypin.provider.survey import is_leaving
 from pinfold.safetypin.quotes import QuotingHsm
 from pinfold.safetypin.roster import ROSTER, Roster
 
@@ -116,7 +117,7 @@ class Folder:
             provider = Provider(
                 new_engine(engine), at_setup, links, store, blobs, randomness.system
             )
-            provider.fleet.on_failure = partial(_warn_of_failure, count())
+            provider.fleet.on_failure = partial(_warn_of_failure, store, count())
             provider.fleet.clock = time.monotonic
             yield devices, Desk(provider, layout.summary, devices.caveat)
 
@@ -163,9 +164,11 @@ def _write(path: Path, manifest: _Manifest) -> None:
     write_durably(path, [msgspec.json.format(msgspec.json.encode(manifest)), b"\n"])
 
 
-def _warn_of_failure(failed: Iterator[int], hsm: int, cause: str) -> None:
+def _warn_of_failure(store: SqliteStore, failed: Iterator[int], hsm: int, cause: str) -> None:
     """A large fleet always has some HSMs down, so only the first few are named."""
     if (earlier := next(failed)) < _NAMED_FAILURES:
+        if is_leaving(store, hsm):
+            cause += f" (it has left; `leave {hsm} --forget` stops waiting for it to be wiped)"
         warnings.warn(f"going on without HSM {hsm}: {cause}", DeviceFailed, stacklevel=2)
     elif earlier == _NAMED_FAILURES:
         warnings.warn("more HSMs do not answer; status counts them", DeviceFailed, stacklevel=2)

@@ -142,10 +142,19 @@ def leave(
     force: Annotated[
         bool, typer.Option("--force", help="Even if that puts backups at risk.")
     ] = False,
+    forget: Annotated[
+        bool,
+        typer.Option("--forget", help="For HSMs that have left: stop waiting for them to erase."),
+    ] = False,
     authority: Authority = None,
     json: JsonFlag = False,
 ) -> None:
     """Take HSMs out of the fleet, through the log. Each erases its keys."""
+    if forget:
+        state = options.deployment(directory).forget(hsms)
+        forgotten = counted(len(set(hsms)), "HSM")
+        _report(state, f"Forgot {forgotten}. One that did not answer may still hold keys.", json)
+        return
     with working("Changing the roster"):
         state = options.deployment(directory).leave(hsms, authority=authority, force=force)
     _report(

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from pinfold.common.randomness import Random
 from pinfold.engines.engine import Engine
-from pinfold.errors import Refused
+from pinfold.errors import InputError, Refused
 from pinfold.hardware.blob_store import BlobStore
 from pinfold.hardware.block_store import BlockStore
 from pinfold.hardware.link import Link
@@ -24,7 +24,7 @@ from pinfold.safetypin.provider.renewal import outlook
 from pinfold.safetypin.provider.rotation import Rotation
 from pinfold.safetypin.provider.shelf import Shelf
 from pinfold.safetypin.provider.slot_keys import KeyDesk
-from pinfold.safetypin.provider.survey import survey
+from pinfold.safetypin.provider.survey import finish_departures, survey
 from pinfold.safetypin.roster import Roster
 
 
@@ -95,6 +95,15 @@ class Provider:
                 raise Refused(f"the HSMs will not collect the log again: all {allowed} are used")
             self.log.schedule(Collect())
         self.run_epoch()
+
+    def forget(self, hsms: Collection[int]) -> None:
+        """Stops waiting for HSMs that have left to wipe themselves, after asking once more."""
+        self.resume()
+        roster = self.log.roster
+        gone = set(range(roster.config.seats)).difference(roster.serving())
+        if others := set(hsms) - gone:
+            raise InputError(f"HSM {min(others)} has not left the fleet, so it cannot be forgotten")
+        finish_departures(self.store, hsms)
 
     def put_at_risk(self, leaving: Collection[int]) -> list[str]:
         """The users whose backups are safe now, and would not be without these HSMs."""

@@ -1,5 +1,7 @@
 """Finding which HSMs are in service, and catching up those that were away."""
 
+from collections.abc import Collection
+
 from pinfold.engines.engine import Engine
 from pinfold.errors import StoreRolledBack
 from pinfold.hardware.block_store import BlockStore
@@ -38,9 +40,7 @@ def survey(
         wipes = {hsm: m.Retire(tree.prove(hsm)) for hsm in leaving if hsm in current}
         wiped = [hsm for hsm in leaving if reports[hsm] == m.Refusal(m.Reason.RETIRED)]
         if wiped := [*wiped, *fleet.granted(wipes, m.Done)]:
-            for hsm in wiped:
-                store.clear(f"key/{hsm}/")
-            store.write({f"{kind}/{hsm}": None for hsm in wiped for kind in ("leaving", "due")})
+            finish_departures(store, wiped)
     current = sorted(set(current) - set(leaving))
     if len(current) < roster.config.quorum <= len(current) + ahead:
         raise StoreRolledBack(
@@ -48,6 +48,17 @@ def survey(
             f"and {ahead} HSMs have gone further; put back its latest copy"
         )
     return list(filter(fleet.is_sound, current))
+
+
+def is_leaving(store: BlockStore, hsm: int) -> bool:
+    """Whether it has left the roster, and is yet to say that it has wiped itself."""
+    return store.get(f"leaving/{hsm}") is not None
+
+
+def finish_departures(store: BlockStore, hsms: Collection[int]) -> None:
+    for hsm in hsms:
+        store.clear(f"key/{hsm}/")
+    store.write({f"{kind}/{hsm}": None for hsm in hsms for kind in ("leaving", "due")})
 
 
 def _is_ahead(head: m.Head, tip: Tip) -> bool:
