@@ -100,7 +100,8 @@ def test_a_backup_outlasts_the_loss_of_the_public_halves(office, tmp_path):
     (tmp_path / "file").write_text("contents")
     fleet.backup(tmp_path / "file", user="alice", pin="0123")
     with office() as session:
-        assert len(halves := _objects(session, pkcs11.ObjectClass.PUBLIC_KEY)) == 8
+        halves = _objects(session, pkcs11.ObjectClass.PUBLIC_KEY)
+        assert len(halves) == 8
         for half in halves:
             half.destroy()
     fleet.recover(tmp_path / "out", user="alice", pin="0123")

@@ -157,8 +157,8 @@ def test_a_departure_whose_reply_was_lost_is_finished_by_the_operator(hub, tmp_p
         with closing(SqliteStore(Folder(tmp_path / "fleet").database)) as store:
             return [bool(list(store.keys(prefix))) for prefix in ("leaving/", "key/0/", "key/1/")]
 
-    with monkeypatch.context() as patch, pytest.warns(DeviceFailed, match="the reply was lost"):
-        patch.setattr(SoloKeyBackend, "exchange", lossy)
+    monkeypatch.setattr(SoloKeyBackend, "exchange", lossy)
+    with pytest.warns(DeviceFailed, match="the reply was lost"):
         fleet.leave([0])
     for other in (1, 6, -1):
         with (
