@@ -9,6 +9,8 @@ BUGS = {
         "is_endorsed(c, entry) || c->endorsements)",
     ),
     "repeats in a cluster": ("admission.c", "&& has_no_repeats(c)", "&& (has_no_repeats(c) || n)"),
+    "only neighbours compared": ("admission.c", "j = 0; j < i; j++", "j = i - !!i; j < i; j++"),
+    "a guess before the series": ("admission.c", "c->period >= c->first_period && ", ""),
     "two successors": ("auditor.c", "    TRY(check_signable(&audit.update));\n", ""),
     "any first chunk": ("auditor.c", "(index != 0 || pf_same32(c->before, u->old)) &&", ""),
     "an entry rewritten": ("merkle.c", " || shared == BITS)", ")"),

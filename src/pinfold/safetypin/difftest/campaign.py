@@ -43,7 +43,12 @@ def explore(rig: Rig, outcome: Outcome, commands: int, seed: int) -> Iterator[Di
         found = rig.play(scripts.tour(lazy=lazy, retire=False), moves)
         yield from filter(None, [found])
         return
-    tours = [scripts.tour(lazy=False), scripts.tour(lazy=True), scripts.rough_tour()]
+    tours = [
+        scripts.tour(lazy=False),
+        scripts.last_epochs(),
+        scripts.tour(lazy=True),
+        scripts.rough_tour(),
+    ]
     lives = chain(tours[1:], scripts.drawn(scripts.lives(), seed))
     for script in chain(tours[:1], takewhile(wanted, lives)):
         if found := rig.play(script):

@@ -43,6 +43,15 @@ def tour(*, lazy: bool, retire: bool = True) -> Script:
     return Script(parameters, seat=6, epoch=250, period=2, moves=moves)
 
 
+def last_epochs() -> Script:
+    """Up to epoch 2^32 - 1, which epoch 0 does not follow."""
+    moves = tuple(
+        Move(play, "calm", b"")
+        for play in (JOIN, "add entries", "collect the log", "change the roster")
+    )
+    return replace(tour(lazy=True), epoch=2**32 - 2, moves=moves)
+
+
 def rough_tour() -> Script:
     """The honest plays, in every weather."""
     script = tour(lazy=False)

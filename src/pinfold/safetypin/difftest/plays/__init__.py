@@ -1,5 +1,6 @@
 """Short runs of requests, honest or hostile. A hostile one has a single flaw, so that a firmware
-which lacks one check cannot hide behind the next. Saved scripts name them, so none may be renamed.
+which lacks one check cannot hide behind the next, and a play with several flaws tries each in
+turn. Saved scripts name them, so none may be renamed.
 """
 
 from collections.abc import Callable, Iterable

@@ -6,10 +6,10 @@ from pinfold.engines.p256 import P
 from pinfold.primitives import elgamal
 from pinfold.safetypin import hsm_messages as m
 from pinfold.safetypin.difftest import errands
-from pinfold.safetypin.difftest.drafts import NO_POINT, Draft, endorsement, evidence
+from pinfold.safetypin.difftest.drafts import NO_POINT, Draft, as_read, endorsement, evidence
 from pinfold.safetypin.difftest.host import Host
 from pinfold.safetypin.difftest.mangling import flipped
-from pinfold.safetypin.series import MAX_AUDITORS
+from pinfold.safetypin.series import MAX_AUDITORS, Role
 
 
 def decrypt(host: Host) -> None:
@@ -26,13 +26,11 @@ def decrypt_after_a_collection(host: Host) -> None:
 
 def decrypt_under_no_point(host: Host) -> None:
     """A bad share is answered like any other, and a bad reply key is refused."""
-    draft = Draft(host)
-    point = host.dice.choice([NO_POINT, b"\2" + P.to_bytes(32), b"\4" + draft.reply_key[1:]])
-    if host.often():
-        draft.share = elgamal.Untagged(point, host.rng(32))
-    else:
-        draft.reply_key = point
-    _try(host, draft.log())
+    for point in (NO_POINT, b"\2" + P.to_bytes(32), b"\4" + host.encryption_key[1:]):
+        bad_share, bad_key = Draft(host), Draft(host)
+        bad_share.share, bad_key.reply_key = elgamal.Untagged(point, host.rng(32)), point
+        for draft in (bad_share, bad_key):
+            _try(host, draft.log())
 
 
 def guess_for_another_deployment(host: Host) -> None:
@@ -42,9 +40,10 @@ def guess_for_another_deployment(host: Host) -> None:
 
 
 def ask_for_more_guesses(host: Host) -> None:
-    draft = Draft(host)
-    draft.change_series(policy=replace(draft.series.policy, guesses=draft.most_guesses + 1))
-    _try(host, draft.log())
+    for role in Role:
+        draft = Draft(host, role)
+        draft.change_series(policy=replace(draft.series.policy, guesses=draft.most_guesses + 1))
+        _try(host, draft.log())
 
 
 def guess_past_the_limit(host: Host) -> None:
@@ -54,41 +53,55 @@ def guess_past_the_limit(host: Host) -> None:
 
 
 def guess_before_the_series(host: Host) -> None:
-    draft = Draft(host)
-    if host.often():
-        draft.change_series(period=draft.period, first_attempt=draft.number + 1)
-    else:
-        draft.change_series(period=draft.period + 1)
-        draft.number = 0
-    _try(host, draft.log())
+    """In the last case, a subtraction of 32 bits would wrap round into the window."""
+    for periods_early, first, number in ((0, 4, 3), (1, 0, 0), (0, 2**32 - 1, 0)):
+        draft = Draft(host)
+        policy = replace(draft.series.policy, guesses=draft.most_guesses)
+        draft.change_series(policy=policy, period=draft.period + periods_early, first_attempt=first)
+        draft.number = number
+        _try(host, draft.log())
 
 
 def guess_in_another_period(host: Host) -> None:
     """It is in this period's log, but says that it is of another."""
-    draft = Draft(host)
-    draft.change_series(period=0, first_attempt=0)
-    draft.period, draft.number = abs(draft.period + host.dice.choice([-2, -1, 1, 256])), 0
-    _try(host, draft.log())
+    for off in (-2, -1, 1, 256):
+        _try(host, _of_period(host, abs(host.state.head.period + off)))
+
+
+def guess_in_the_period_before_the_first(host: Host) -> None:
+    """The rest of the fleet signs a leap to period 0, which does not follow period 2^32 - 1."""
+    period = host.state.head.period
+    errands.accept(host, errands.collecting(host))
+    request = _of_period(host, 2**32 - 1)
+    errands.accept(host, replace(errands.collecting(host), period=0))
+    _try(host, request)
+    errands.accept(host, replace(errands.collecting(host), period=period))
 
 
 def name_a_wrong_cluster(host: Host) -> None:
-    draft = Draft(host)
-    cluster, other = draft.cluster, draft.position - 1
-    flaw = host.dice.choice(["repeat", "repeat", "longer", "shorter"])
-    if flaw == "repeat" and len(cluster) > 1:
-        cluster[other] = host.dice.choice([seat for seat in cluster if seat != cluster[other]])
-    elif flaw == "shorter":
-        cluster.pop()
-    else:
-        cluster.append(2**20)
-    _try(host, draft.log())
+    """One seat comes twice, side by side or far apart; or there is one too few, or too many."""
+    last = host.state.parameters.cluster - 1
+    for one, other in sorted({(0, 1), (0, last), (1, last - 1), (last - 1, last)}):
+        if 0 <= one < other <= last:
+            draft = Draft(host)
+            kept, lost = (other, one) if other == draft.position else (one, other)
+            draft.cluster[lost] = draft.cluster[kept]
+            _try(host, draft.log())
+    shorter, longer = Draft(host), Draft(host)
+    shorter.cluster.pop()
+    if shorter.position == last > 0:
+        shorter.position, shorter.cluster[0] = 0, host.state.index
+    longer.cluster.append(2**20)
+    for draft in (shorter, longer):
+        _try(host, draft.log())
 
 
 def ask_an_outsider(host: Host) -> None:
-    draft = Draft(host)
-    draft.cluster[draft.position] += host.dice.choice([2**16, 2**24])
-    request = draft.log()
-    _try(host, request)
+    for off in (2**16, 2**24):
+        draft = Draft(host)
+        draft.cluster[draft.position] += off
+        request = draft.log()
+        _try(host, request)
     _try(host, replace(request, claim=replace(request.claim, position=len(draft.cluster))))
 
 
@@ -114,30 +127,42 @@ def swap_the_share(host: Host) -> None:
 
 def show_endorsements(host: Host) -> None:
     """They may be of a log that has grown since."""
-    request = Draft(host, auditors=host.dice.choice([1, 2, MAX_AUDITORS])).log()
-    errands.log_entries(host, errands.new_entries(host, 1))
-    now = replace(evidence(host, request.claim), by_auditor=request.evidence.by_auditor)
-    _try(host, replace(request, evidence=now))
+    for auditors in (1, 2, MAX_AUDITORS):
+        request = Draft(host, auditors=auditors).log()
+        errands.log_entries(host, errands.new_entries(host, 1))
+        now = replace(evidence(host, request.claim), by_auditor=request.evidence.by_auditor)
+        _try(host, replace(request, evidence=now))
 
 
 def skip_an_auditor(host: Host) -> None:
-    before, auditors = host.state.head.digest, host.dice.choice([1, 2])
-    request = Draft(host, auditors=auditors).log()
-    *others, last = request.evidence.by_auditor
-    period, digest = request.claim.attempt.period, last.endorsement.digest
-    for forged in (
-        [],
-        [last, last],
-        [replace(last, endorsement=endorsement(host, auditors, period, digest))],
-        [replace(last, endorsement=endorsement(host, auditors - 1, period + 1, digest))],
-        [replace(last, endorsement=endorsement(host, auditors - 1, period, before))],
-    ):
-        shown = replace(request.evidence, by_auditor=(*others, *forged))
-        _try(host, replace(request, evidence=shown))
+    for auditors, at in ((1, 0), (2, 0), (2, 1)):
+        before = host.state.head.digest
+        request = Draft(host, auditors=auditors).log()
+        honest = request.evidence.by_auditor
+        one = honest[at]
+        period, digest = request.claim.attempt.period, one.endorsement.digest
+        for forged in (
+            [],
+            [one, one],
+            [replace(one, endorsement=endorsement(host, at + 1, period, digest))],
+            [replace(one, endorsement=endorsement(host, at, period + 1, digest))],
+            [replace(one, endorsement=endorsement(host, at, period, before))],
+        ):
+            shown = replace(request.evidence, by_auditor=(*honest[:at], *forged, *honest[at + 1 :]))
+            _try(host, replace(request, evidence=shown))
 
 
 def _try(host: Host, request: m.Decrypt) -> None:
     """In both rounds. The order reaches no generation, and so needs no blocks."""
     host.tell(request)
-    kind = m.Prepare if host.often() else m.Read
-    host.tell(kind(request.claim, request.evidence, m.Order(since=2**31), ()))
+    second = m.Prepare(request.claim, request.evidence, m.Order(since=2**31), ())
+    host.tell(second)
+    if request.claim.binding.series.role == Role.SALT:
+        host.tell(as_read(second))
+
+
+def _of_period(host: Host, period: int) -> m.Decrypt:
+    draft = Draft(host)
+    draft.change_series(period=0, first_attempt=0)
+    draft.period, draft.number = period, 0
+    return draft.log()

@@ -21,7 +21,8 @@ def make_a_slice(host: Host) -> None:
 def make_slices_out_of_turn(host: Host) -> None:
     generation, made = host.state.keys.next_generation, host.trial.reference.slices_made
     host.tell(m.MakeSlots(generation, made + 1))
-    host.tell(m.MakeSlots(generation + host.dice.choice([-1, 1]), made))
+    for off in (-1, 1):
+        host.tell(m.MakeSlots(generation + off, made))
     host.tell(m.MakeSlots(generation, m.slices_in(host.state.parameters)))
 
 
@@ -60,13 +61,14 @@ def derive_slots(host: Host) -> None:
         for _ in range(host.dice.choice([0, 1, 2, 3, 5, MAX_SLOTS_PER_TAG]))
     )
     host.tell(m.DeriveKeys(slots, host.stored_blocks(newest, slots)))
-    generation = newest - host.dice.randint(-1, len(state.keys.kept))
-    host.tell(m.DeriveBlocks(generation, slots, host.stored_blocks(generation, slots)))
+    for generation in range(newest - len(state.keys.kept), newest + 2):
+        host.tell(m.DeriveBlocks(generation, slots, host.stored_blocks(generation, slots)))
 
 
 def derive_from_bad_blocks(host: Host) -> None:
     newest, past = host.state.keys.next_generation - 1, (host.state.parameters.slots,)
     blocks = host.stored_blocks(newest, (0,))
     host.tell(m.DeriveKeys(past, host.stored_blocks(newest, past)))
-    host.tell(m.DeriveKeys((0,), host.dice.choice([blocks[1:], (*blocks, b"")])))
+    for miscounted in (blocks[1:], (*blocks, b"")):
+        host.tell(m.DeriveKeys((0,), miscounted))
     host.tell(m.DeriveBlocks(newest, (0,), (flipped(blocks[0] or b"\0", host.dice), *blocks[1:])))

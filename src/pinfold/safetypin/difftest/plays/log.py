@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace as changed
+from itertools import product
 
 from msgspec.structs import replace
 
@@ -17,6 +18,7 @@ from pinfold.safetypin.difftest.errands import (
     new_entries,
     next_update,
     propose,
+    signature,
 )
 from pinfold.safetypin.difftest.fleets import Fleet
 from pinfold.safetypin.difftest.host import AUTHORITY, Host, Stuck
@@ -61,31 +63,30 @@ def change_the_roster(host: Host) -> None:
 
 
 def skip_or_repeat_an_epoch(host: Host) -> None:
-    base, off = next_update(host), host.dice.choice([-1, 1, 256])
+    base = next_update(host)
     other = flipped(base.old, host.dice)
-    update = host.dice.choice(
-        [
-            replace(base, epoch=base.epoch + off),
-            replace(base, config=base.config + abs(off)),
-            replace(base, old=other, new=other),
-        ]
-    )
-    propose(host, update)
-    accept(host, update)
+    for update in (
+        *(replace(base, epoch=base.epoch + off) for off in (-1, 1, 256)),
+        *(replace(base, config=base.config + off) for off in (-1, 1, 256)),
+        replace(base, old=other, new=other),
+    ):
+        propose(host, update)
+        accept(host, update)
 
 
 def propose_two_successors(host: Host) -> None:
     """The same outcome may be cut anew, but no other is signed, even if its audit began first."""
-    update, chunks = adding(host, 1)
-    host.ask(m.Propose(update), m.Challenge)
-    rival = host.dice.choice([next_update(host), collecting(host)])
-    if host.often():
+    for make_rival, rival_first in product((next_update, collecting), (False, True)):
+        update, chunks = adding(host, 1)
+        host.ask(m.Propose(update), m.Challenge)
+        rival = make_rival(host)
+        if rival_first:
+            propose(host, rival)
+        host.tell(m.Audit(chunks[0]))
         propose(host, rival)
-    host.tell(m.Audit(chunks[0]))
-    propose(host, rival)
-    propose(host, update, chunks)
-    propose(host, decreeing(host, _next_fleet(host)))
-    accept(host, update)
+        propose(host, update, chunks)
+        propose(host, decreeing(host, _next_fleet(host)))
+        accept(host, update)
 
 
 def change_the_log_without_chunks(host: Host) -> None:
@@ -94,8 +95,18 @@ def change_the_log_without_chunks(host: Host) -> None:
 
 
 def collect_out_of_turn(host: Host) -> None:
-    period = host.state.head.period + host.dice.choice([-1, 2])
-    propose(host, replace(collecting(host), period=period))
+    for off in (-1, 2):
+        propose(host, replace(collecting(host), period=host.state.head.period + off))
+
+
+def collect_after_the_largest_period(host: Host) -> None:
+    """The fleet signs a leap to period 2^32 - 1, which period 0 does not follow, and back."""
+    leap = replace(collecting(host), period=2**32 - 1)
+    wrap = replace(leap, epoch=leap.epoch + 1, old=EMPTY, period=0)
+    back = replace(wrap, period=host.state.head.period)
+    there, home = (m.Accept(update, signature(host, update)) for update in (leap, back))
+    for request in (there, m.Propose(wrap), home):
+        host.tell(request)
 
 
 def do_two_things_at_once(host: Host) -> None:
@@ -120,7 +131,16 @@ def ask_for_many_challenges(host: Host) -> None:
 def forge_a_decree(host: Host) -> None:
     fleet = _next_fleet(host)
     propose(host, decreeing(host, fleet, secret=AUTHORITY + 1))
-    propose(host, decreeing(host, changed(fleet, epoch=fleet.epoch + host.dice.choice([-1, 1]))))
+    for off in (-1, 1):
+        propose(host, decreeing(host, changed(fleet, epoch=fleet.epoch + off)))
+
+
+def decree_after_the_largest_roster(host: Host) -> None:
+    """The fleet signs a leap to roster 2^32 - 1, which roster 0 does not follow, and back."""
+    fleet = host.fleet
+    accept(host, decreeing(host, changed(fleet, epoch=2**32 - 1)))
+    propose(host, decreeing(host, changed(fleet, epoch=0)))
+    accept(host, decreeing(host, fleet))
 
 
 # Audits
@@ -134,25 +154,33 @@ def reboot_during_an_audit(host: Host) -> None:
 
 
 def audit_out_of_turn(host: Host) -> None:
-    update, chunks = adding(host)
-    asked = host.ask(m.Propose(update), m.Challenge).chunks
-    for number in asked[:-1]:
-        host.tell(m.Audit(chunks[number]))
-    if host.often():
+    """The last chunk comes after the update is accepted, or after a wrong chunk, or twice."""
+    for flaw in ("late", "wrong", "twice"):
+        update, chunks = adding(host)
+        *others, last = host.ask(m.Propose(update), m.Challenge).chunks
+        for number in others:
+            host.tell(m.Audit(chunks[number]))
+        if flaw == "late":
+            accept(host, update)
+        else:
+            host.tell(m.Audit(chunks[last - (flaw == "wrong")]))
+        host.tell(m.Audit(chunks[last]))
         accept(host, update)
-    for number in (host.dice.randrange(len(chunks)), *asked[-1:] * 2):
-        host.tell(m.Audit(chunks[number]))
 
 
 def show_chunks_with_wrong_proofs(host: Host) -> None:
     update, chunks = adding(host)
-    end = host.dice.choice(["before_proof", "after_proof"])
 
-    def spoiled(proof: tuple[bytes, ...]) -> tuple[bytes, ...]:
+    def spoiled(chunk: Chunk, end: str) -> list[Chunk]:
+        proof = getattr(chunk, end)
         last = flipped(proof[-1], host.dice)
-        return host.dice.choice([proof[:-1], (*proof, last), (*proof[:-1], last)])
+        return [
+            replace(chunk, **{end: p}) for p in (proof[:-1], (*proof, last), (*proof[:-1], last))
+        ]
 
-    propose(host, update, [replace(c, **{end: spoiled(getattr(c, end))}) for c in chunks])
+    for end in ("before_proof", "after_proof"):
+        for shown in zip(*(spoiled(chunk, end) for chunk in chunks), strict=True):
+            propose(host, update, shown)
 
 
 def start_from_another_log(host: Host) -> None:

@@ -1,6 +1,7 @@
 """Joining a fleet, and leaving it."""
 
 from dataclasses import replace
+from itertools import chain, pairwise
 
 from pinfold.common.encoding import pack
 from pinfold.safetypin import hsm_messages as m
@@ -8,6 +9,7 @@ from pinfold.safetypin import parameters as limits
 from pinfold.safetypin.difftest import errands
 from pinfold.safetypin.difftest.host import Host
 from pinfold.safetypin.difftest.mangling import flipped
+from pinfold.safetypin.difftest.reference import parse
 
 _LIMITS = (
     *(0, 1, 2, 3, 31, 32, 33, 100, 101, 255, 256, 257, 512, 2**22, 2**22 + 1, 2**24, 2**29),
@@ -39,21 +41,33 @@ def set_up_again(host: Host) -> None:
 
 
 def try_parameters_at_their_limits(host: Host) -> None:
-    """An enrolled HSM refuses them all, but its reason shows whether they parse."""
+    """Each on both sides of its limits. An enrolled HSM's reason shows whether they parse."""
     state = host.state
-    for _ in range(12):
-        values = [getattr(state.parameters, name) for name in state.parameters.__struct_fields__]
-        at, near = host.dice.randrange(len(values)), host.dice.choice([*_LIMITS, *values])
-        values[at] = near + host.dice.choice([-1, 0, 0, 1])
-        fields = m.Generate.__struct_config__.tag, state.deployment, 0, values, state.authority_key
-        host.send(bytes([m.REQUEST.version]) + pack(fields))
+    values = [getattr(state.parameters, name) for name in state.parameters.__struct_fields__]
+
+    def generate(at: int, value: int) -> bytes:
+        changed = [*values[:at], value, *values[at + 1 :]]
+        tag = m.Generate.__struct_config__.tag
+        fields = tag, state.deployment, 0, changed, state.authority_key
+        return bytes([m.REQUEST.version]) + pack(fields)
+
+    near = sorted({limit + off for limit in (*_LIMITS, *values) for off in (-1, 0, 1)})
+    for at, value in enumerate(values):
+        tried = [generate(at, other) for other in near]
+        edges = [
+            pair for pair in pairwise(tried) if (parse(pair[0]) is None) != (parse(pair[1]) is None)
+        ]
+        for data in dict.fromkeys(chain([generate(at, int(value))], *edges)):
+            host.send(data)
 
 
 def send_nonsense(host: Host) -> None:
-    tag = host.dice.choice([0, 19, 63, 64, 65, 127, 128, host.dice.randint(1, 18)])
+    tags = 0, 19, 63, 64, 65, 127, 128, *range(1, 19)
     report = m.REQUEST.encode(m.GetReport())
-    for data in (b"", host.rng(host.dice.randint(1, 40)), b"\1" + pack([tag]), b"\2" + report[1:]):
+    for data in (b"", host.rng(host.dice.randint(1, 40)), b"\2" + report[1:]):
         host.send(data)
+    for tag in tags:
+        host.send(b"\1" + pack([tag]))
 
 
 def spoil_each_kind_of_request(host: Host) -> None:
@@ -78,8 +92,9 @@ def retire(host: Host) -> None:
         host.tell(m.Retire((*proof[:-1], flipped(proof[-1] if proof else bytes(32), host.dice))))
         spoil_each_kind_of_request(host)
         host.tell(m.Retire(proof))
-        if host.often():
-            host.trial.reboot()
+        for data in _last_of_each_kind(host):
+            host.send(data)
+        host.trial.reboot()
         for data in _last_of_each_kind(host):
             host.send(data)
 

@@ -36,11 +36,12 @@ def recover_twice(host: Host) -> None:
 
 
 def recover_after_a_rotation(host: Host) -> None:
-    first = Draft(host).log()
-    order = order_for(host, first.claim)
-    for _ in range(host.dice.choice([1, 1, 2])):
-        errands.rotate(host)
-    host.tell(_prepare(host, round_two(host, first, order)))
+    for rotations in (1, 2):
+        first = Draft(host).log()
+        order = order_for(host, first.claim)
+        for _ in range(rotations):
+            errands.rotate(host)
+        host.tell(_prepare(host, round_two(host, first, order)))
 
 
 def recover_beside_a_puncture(host: Host) -> None:
@@ -51,8 +52,9 @@ def recover_beside_a_puncture(host: Host) -> None:
 
 
 def only_puncture(host: Host) -> None:
-    since = host.dice.randint(0, host.state.keys.next_generation)
-    host.tell(_prepare(host, round_two(host, Draft(host).log(), m.Order(since))))
+    first, following = Draft(host).log(), host.state.keys.next_generation
+    for since in sorted({0, max(0, following - 1), following}):
+        host.tell(_prepare(host, round_two(host, first, m.Order(since))))
 
 
 def read_a_salt(host: Host) -> None:
@@ -62,8 +64,8 @@ def read_a_salt(host: Host) -> None:
 
 
 def read_a_backup_as_a_salt(host: Host) -> None:
-    role = host.dice.choice([Role.BACKUP, Role.ESCROW])
-    host.tell(as_read(round_two(host, Draft(host, role).log())))
+    for role in (Role.BACKUP, Role.ESCROW):
+        host.tell(as_read(round_two(host, Draft(host, role).log())))
 
 
 def leave_a_generation_out(host: Host) -> None:
@@ -81,7 +83,9 @@ def spoil_the_tree(host: Host) -> None:
         for spoiled in (
             (*tree[:at], flipped(tree[at] or b"\0", host.dice), *tree[at + 1 :]),
             (*tree[:-k], *(flipped(leaf or b"\0", host.dice) for leaf in tree[-k:])),
-            host.dice.choice([tree[:-1], (*tree, b""), (tree[1], tree[0], *tree[2:])]),
+            tree[:-1],
+            (*tree, b""),
+            (tree[1], tree[0], *tree[2:]),
         ):
             blocks = (*request.blocks[:which], spoiled, *request.blocks[which + 1 :])
             host.tell(replace(request, blocks=blocks))
@@ -95,9 +99,10 @@ def spoil_the_ciphertext(host: Host) -> None:
     *others, last = whole.wrapped_keys
     for ciphertext in (
         replace(whole, body=flipped(whole.body, host.dice)),
-        replace(whole, wrapped_keys=host.dice.choice([(), (*others, flipped(last, host.dice))])),
+        replace(whole, wrapped_keys=()),
+        replace(whole, wrapped_keys=(*others, flipped(last, host.dice))),
         replace(whole, point=NO_POINT),
-        order_for(host, first.claim, shamir.SIZE + host.dice.choice([-1, 1])).ciphertext,
+        *(order_for(host, first.claim, shamir.SIZE + off).ciphertext for off in (-1, 1)),
     ):
         host.tell(replace(request, order=replace(order, ciphertext=ciphertext)))
 

@@ -1,11 +1,14 @@
 """Who has signed an update, and who is excused."""
 
+from dataclasses import replace as changed
+
 from msgspec.structs import replace
 
 from pinfold.engines.bls12_381 import G2_IDENTITY
 from pinfold.safetypin import hsm_messages as m
 from pinfold.safetypin.difftest.errands import (
     accept,
+    decreeing,
     excuse,
     naming,
     next_update,
@@ -19,7 +22,9 @@ _MOST_ABSENT = 20  # which takes two requests to excuse
 
 
 def do_without_some(host: Host) -> None:
-    _certify(host, _absent(host))
+    absent = _absent(host)
+    _certify(host, absent[-1:])
+    _certify(host, absent)
 
 
 def do_without_a_quorum(host: Host) -> None:
@@ -35,13 +40,13 @@ def do_without_a_quorum(host: Host) -> None:
 
 def sign_wrongly(host: Host) -> None:
     update = next_update(host)
-    forgeries = [
-        lambda: G2_IDENTITY,
-        lambda: flipped(signature(host, update), host.dice),
-        lambda: signature(host, replace(update, chunk_root=host.rng(32))),
-        lambda: signature(host, update, host.fleet.serving[:1]),
-    ]
-    host.tell(m.Accept(update, host.dice.choice(forgeries)()))
+    for forgery in (
+        G2_IDENTITY,
+        flipped(signature(host, update), host.dice),
+        signature(host, replace(update, chunk_root=host.rng(32))),
+        signature(host, update, host.fleet.serving[:1]),
+    ):
+        host.tell(m.Accept(update, forgery))
 
 
 def excuse_others_than_are_named(host: Host) -> None:
@@ -75,8 +80,13 @@ def excuse_a_stranger(host: Host) -> None:
 
 def excuse_out_of_order(host: Host) -> None:
     first, last = map(host.fleet.absentee, (0, host.fleet.seats - 1))
-    for sent, absentees in host.dice.sample(
-        [(0, (last, first)), (0, (first, first)), (0, (first,)), (1, (first,)), (2, (last,))], 4
+    for sent, absentees in (
+        (1, (last,)),
+        (0, (last, first)),
+        (0, (first, first)),
+        (0, (first,)),
+        (1, (first,)),
+        (2, (last,)),
     ):
         host.tell(m.Excuse(sent, absentees))
 
@@ -86,10 +96,13 @@ def _spare(host: Host) -> int:
 
 
 def _absent(host: Host) -> list[int]:
+    """As many as may be. A roster that has none to spare is first given a lower quorum."""
+    if _spare(host) < 1:
+        fleet, quorum = host.fleet, host.state.config.hsms // 2 + 1
+        accept(host, decreeing(host, changed(fleet, quorum=quorum)))
     if (most := min(_spare(host), _MOST_ABSENT)) < 1:
         raise Stuck
-    count = host.dice.choice([1, host.dice.randint(1, most), most])
-    return sorted(host.dice.sample(host.fleet.serving, count))
+    return sorted(host.dice.sample(host.fleet.serving, most))
 
 
 def _certify(host: Host, absent: list[int]) -> None:
