@@ -44,12 +44,10 @@ def tour(*, lazy: bool, retire: bool = True) -> Script:
 
 
 def last_epochs() -> Script:
-    """Up to epoch 2^32 - 1, which epoch 0 does not follow."""
-    moves = tuple(
-        Move(play, "calm", b"")
-        for play in (JOIN, "add entries", "collect the log", "change the roster")
-    )
-    return replace(tour(lazy=True), epoch=2**32 - 2, moves=moves)
+    """Up to epoch 2^32 - 1, which epoch 0 does not follow. Its seat is 0, as in unset memory."""
+    plays = JOIN, "ask an outsider", "add entries", "collect the log", "change the roster"
+    moves = tuple(Move(play, "calm", b"") for play in plays)
+    return replace(tour(lazy=True), seat=0, epoch=2**32 - 4, moves=moves)
 
 
 def rough_tour() -> Script:

@@ -56,11 +56,12 @@ def derive_slots(host: Host) -> None:
     """In any order and with repeats, and some that have been punctured."""
     state, newest = host.state, host.state.keys.next_generation - 1
     known = [0, state.parameters.slots - 1, *host.slot_keys[newest]]
-    slots = tuple(
-        host.dice.choice([*known, host.dice.randrange(state.parameters.slots)])
-        for _ in range(host.dice.choice([0, 1, 2, 3, 5, MAX_SLOTS_PER_TAG]))
-    )
-    host.tell(m.DeriveKeys(slots, host.stored_blocks(newest, slots)))
+    for count in (0, 1, 16, MAX_SLOTS_PER_TAG, 5):
+        slots = tuple(
+            host.dice.choice([*known, host.dice.randrange(state.parameters.slots)])
+            for _ in range(count)
+        )
+        host.tell(m.DeriveKeys(slots, host.stored_blocks(newest, slots)))
     for generation in range(newest - len(state.keys.kept), newest + 2):
         host.tell(m.DeriveBlocks(generation, slots, host.stored_blocks(generation, slots)))
 

@@ -7,6 +7,7 @@ from itertools import product
 from msgspec.structs import replace
 
 from pinfold.primitives.merkle_dictionary import EMPTY, Dictionary, Entry, Insertion
+from pinfold.primitives.merkle_list import parent
 from pinfold.safetypin import hsm_messages as m
 from pinfold.safetypin import log_update
 from pinfold.safetypin.difftest.errands import (
@@ -24,6 +25,7 @@ from pinfold.safetypin.difftest.fleets import Fleet
 from pinfold.safetypin.difftest.host import AUTHORITY, Host, Stuck
 from pinfold.safetypin.difftest.mangling import flipped
 from pinfold.safetypin.log_update import Chunk, Update
+from pinfold.safetypin.roster import Decree
 
 
 def add_entries(host: Host) -> None:
@@ -166,6 +168,22 @@ def audit_out_of_turn(host: Host) -> None:
             host.tell(m.Audit(chunks[last - (flaw == "wrong")]))
         host.tell(m.Audit(chunks[last]))
         accept(host, update)
+
+
+def audit_the_most_chunks(host: Host) -> None:
+    """The fleet signs a roster of 2^32 - 1. No chunk adds anything, so the tree is all alike."""
+    fleet, digest, most = host.fleet, host.state.head.digest, 2**32 - 1
+    huge = replace(fleet.config, hsms=most)
+    host.fleets[huge] = fleet
+    accept(host, next_update(host, decree=Decree(huge, bytes(64))))
+    node, (chunk,) = log_update.commit(host.engine, [digest, digest], [()])
+    proof = chunk.before_proof
+    for _ in range(31):
+        proof, node = (*proof, node), parent(host.engine, node, node)
+    update = next_update(host, chunks=most, chunk_root=node)
+    if isinstance(host.tell(m.Propose(update)), m.Challenge):
+        host.tell(m.Audit(replace(chunk, before_proof=proof, after_proof=proof)))
+    accept(host, decreeing(host, fleet))
 
 
 def show_chunks_with_wrong_proofs(host: Host) -> None:

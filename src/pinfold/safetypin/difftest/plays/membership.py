@@ -1,7 +1,9 @@
 """Joining a fleet, and leaving it."""
 
 from dataclasses import replace
-from itertools import chain, pairwise
+from itertools import pairwise
+
+from msgspec.structs import asdict
 
 from pinfold.common.encoding import pack
 from pinfold.safetypin import hsm_messages as m
@@ -42,23 +44,23 @@ def set_up_again(host: Host) -> None:
 
 def try_parameters_at_their_limits(host: Host) -> None:
     """Each on both sides of its limits. An enrolled HSM's reason shows whether they parse."""
-    state = host.state
-    values = [getattr(state.parameters, name) for name in state.parameters.__struct_fields__]
-
-    def generate(at: int, value: int) -> bytes:
-        changed = [*values[:at], value, *values[at + 1 :]]
-        tag = m.Generate.__struct_config__.tag
-        fields = tag, state.deployment, 0, changed, state.authority_key
-        return bytes([m.REQUEST.version]) + pack(fields)
-
-    near = sorted({limit + off for limit in (*_LIMITS, *values) for off in (-1, 0, 1)})
-    for at, value in enumerate(values):
-        tried = [generate(at, other) for other in near]
-        edges = [
-            pair for pair in pairwise(tried) if (parse(pair[0]) is None) != (parse(pair[1]) is None)
-        ]
-        for data in dict.fromkeys(chain([generate(at, int(value))], *edges)):
+    values = asdict(host.state.parameters)
+    near = sorted({limit + off for limit in (*_LIMITS, *values.values()) for off in (-1, 0, 1)})
+    for name, value in values.items():
+        tried = [_generate_with(host, {**values, name: other}) for other in near]
+        edges = [_generate_with(host, {**values, name: int(value)})]
+        for (one, parses), (other, too) in pairwise((d, parse(d) is not None) for d in tried):
+            edges += [one, other] * (parses != too)
+        for data in dict.fromkeys(edges):
             host.send(data)
+
+
+def try_the_largest_fleets(host: Host) -> None:
+    """By their HSMs, and by all their slots, of which the last has 2^32."""
+    values, most = asdict(host.state.parameters), limits.MAX_HSMS
+    for hsms, slots in ((most, 32), (most + 1, 32), (256, 2**16), (257, 2**16), (256, 2**24)):
+        changes = {"hsms": hsms, "quorum": hsms, "slots": slots, "lazy": False}
+        host.send(_generate_with(host, values | changes))
 
 
 def send_nonsense(host: Host) -> None:
@@ -68,6 +70,19 @@ def send_nonsense(host: Host) -> None:
         host.send(data)
     for tag in tags:
         host.send(b"\1" + pack([tag]))
+
+
+def use_other_forms(host: Host) -> None:
+    """A number or a length in a longer form than it needs, or of another type or size."""
+    activate, identify = m.REQUEST.encode(m.Activate(0)), m.REQUEST.encode(m.Identify(bytes(32)))
+    for number in ("cc 7f", "cd 00ff", "ce 0000ffff", "cf 00000000ffffffff", "d0 00", "80"):
+        host.send(activate[:-1] + bytes.fromhex(number))
+    for size in ("c5 0020", "c6 00000020"):
+        host.send(identify[:3] + bytes.fromhex(size) + bytes(32))
+    for length in (31, 33):
+        host.send(identify[:3] + pack(bytes(length)))
+    for count in ("dc 0002", "dd 00000002"):
+        host.send(identify[:1] + bytes.fromhex(count) + identify[2:])
 
 
 def spoil_each_kind_of_request(host: Host) -> None:
@@ -91,6 +106,7 @@ def retire(host: Host) -> None:
         proof = fleet.absentee(seat).proof
         host.tell(m.Retire((*proof[:-1], flipped(proof[-1] if proof else bytes(32), host.dice))))
         spoil_each_kind_of_request(host)
+        host.send(m.REQUEST.encode(m.Retire(proof)) + b"\0")
         host.tell(m.Retire(proof))
         for data in _last_of_each_kind(host):
             host.send(data)
@@ -106,3 +122,10 @@ def _last_of_each_kind(host: Host) -> list[bytes]:
 def _generate(host: Host) -> m.Generate:
     state = host.planned
     return m.Generate(state.deployment, state.index, state.parameters, state.authority_key)
+
+
+def _generate_with(host: Host, parameters: dict[str, int]) -> bytes:
+    """They need not be valid."""
+    state, tag = host.planned, m.Generate.__struct_config__.tag
+    fields = tag, state.deployment, 0, list(parameters.values()), state.authority_key
+    return bytes([m.REQUEST.version]) + pack(fields)

@@ -52,8 +52,9 @@ def recover_beside_a_puncture(host: Host) -> None:
 
 
 def only_puncture(host: Host) -> None:
+    """The answer repeats `since`, so some are the first numbers of a longer form."""
     first, following = Draft(host).log(), host.state.keys.next_generation
-    for since in sorted({0, max(0, following - 1), following}):
+    for since in sorted({0, max(0, following - 1), following, 2**7, 2**8, 2**16}):
         host.tell(_prepare(host, round_two(host, first, m.Order(since))))
 
 
@@ -83,6 +84,7 @@ def spoil_the_tree(host: Host) -> None:
         for spoiled in (
             (*tree[:at], flipped(tree[at] or b"\0", host.dice), *tree[at + 1 :]),
             (*tree[:-k], *(flipped(leaf or b"\0", host.dice) for leaf in tree[-k:])),
+            (tree[0] + b"\0", *tree[1:]),
             tree[:-1],
             (*tree, b""),
             (tree[1], tree[0], *tree[2:]),

@@ -15,6 +15,7 @@ from pinfold.safetypin.difftest.errands import (
     propose,
     signature,
 )
+from pinfold.safetypin.difftest.fleets import Fleet
 from pinfold.safetypin.difftest.host import Host, Stuck
 from pinfold.safetypin.difftest.mangling import flipped
 
@@ -76,6 +77,14 @@ def excuse_a_stranger(host: Host) -> None:
         *map(fleet.absentee, sorted(fleet.vacant)[:1]),
     ):
         host.tell(m.Excuse(0, (stranger,)))
+
+
+def excuse_the_seat_after_the_last(host: Host) -> None:
+    """In a roster of four, the low bits of seat 4 are those of seat 0."""
+    fleet, four = host.fleet, Fleet(seats=4, quorum=3)
+    accept(host, decreeing(host, four))
+    host.tell(m.Excuse(0, (replace(four.absentee(0), index=4),)))
+    accept(host, decreeing(host, fleet))
 
 
 def excuse_out_of_order(host: Host) -> None:
