@@ -11,9 +11,10 @@ from pinfold.engines import new_engine
 from pinfold.errors import Refused
 from pinfold.hardware.anchor import MemoryAnchor
 from pinfold.hardware.serial_link import SerialLink, serve_on_pty
+from pinfold.primitives import ecdsa
 from pinfold.safetypin import hsm_messages as m
-from pinfold.safetypin.difftest import difftest
-from pinfold.safetypin.difftest.transcript import to_json
+from pinfold.safetypin.difftest import difftest, scripts, shrinking
+from pinfold.safetypin.difftest.transcript import Case, Move, to_json
 from pinfold.safetypin.hsm import Hsm
 from pinfold.safetypin.hsm.state import Device
 from support import flip
@@ -105,3 +106,25 @@ def test_a_challenge_must_be_one_that_could_be_drawn(choose):
     with serve_on_pty(Hsm(Choosy(MemoryAnchor(), new_engine(), randomness.system))) as port:
         (found,) = difftest(port, commands=1).divergences
     assert found.difference.field.startswith("reply.Challenge.chunks")
+
+
+def test_a_move_that_comes_twice_is_no_divergence(tmp_path):
+    moves = [Move("join", "calm", b""), *[Move("rotate", "calm", b"")] * 4]
+    case = Case("again", script=replace(scripts.tour(lazy=False), moves=tuple(moves)))
+    (tmp_path / "again.json").write_text(to_json([case]))
+    outcome = difftest(built("host"), replay=tmp_path / "again.json")
+    assert (outcome.divergences, outcome.granted["Activate"]) == ([], 5)
+
+
+def test_a_reused_signing_nonce_is_found(monkeypatch):
+    monkeypatch.setattr(ecdsa, "_nonces", lambda *_: iter([12345]))
+    with serve_on_pty(python_hsm()) as port:
+        (found,) = difftest(port, commands=1).divergences
+    assert found.difference.got == "the r of another statement"
+
+
+def test_an_audit_key_that_was_never_drawn_is_found(tmp_path, monkeypatch):
+    monkeypatch.setattr(shrinking, "SECONDS", 0)
+    image = with_bug(tmp_path, "membership.c", "pf_random(made.secrets.audit, 32);", "", "host")
+    (found,) = difftest(image, commands=1).divergences
+    assert found.difference.got == "those of a key of zeros"

@@ -5,6 +5,7 @@ must pair off: a value that the reference repeats, the device repeats, and a fre
 both. Requests reach the reference with the device's values swapped for their partners.
 """
 
+from hashlib import sha256
 from typing import Any
 
 from msgspec.structs import replace
@@ -35,6 +36,8 @@ class UnseededTrial(Trial):
 
     def ask(self, request: bytes, seed: bytes, play: str, cut: int = 0) -> bytes:
         asked = parse(request)
+        # A move may come twice with the same dice, and the reference must still draw afresh.
+        seed = sha256(seed + len(self.steps).to_bytes(8)).digest()
         try:
             data = self._target.exchange(Status.REQUEST, request)
         except DeviceUnavailable:

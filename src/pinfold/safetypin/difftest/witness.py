@@ -16,7 +16,7 @@ from pinfold.safetypin.difftest.trial import Secrets
 from pinfold.safetypin.hsm.state import State
 
 _Recovery = m.Decrypt | m.Prepare | m.Read
-_BITS = 40  # a sound device fails the test of its challenges with odds of 2^-40 a challenge
+_BITS = 40  # a sound device fails a test of its challenges with odds of at most 2^-40 a challenge
 
 
 class Witness:
@@ -28,6 +28,10 @@ class Witness:
         self._slices: dict[int, dict[int, tuple[bytes, ...]]] = defaultdict(dict)
         self._challenges: dict[log_update.Update, m.Challenge] = {}
         self._streaks: dict[tuple[int, int], tuple[tuple[int, ...], set[log_update.Update]]] = {}
+        self._zero_key_bits: float | None = (
+            0  # of evidence; None once the key is seen to be another
+        )
+        self._statements: dict[bytes, bytes] = {}  # by the r of their signatures
         self._audited: log_update.Update | None = None
         self._prepared: dict[bytes, m.Prepare] = {}
 
@@ -41,7 +45,9 @@ class Witness:
             case m.MakeSlots(generation, number), m.Slice(keys):
                 _check_points("Slice.public_keys", keys)
                 self._slices[generation][number] = keys
-            case m.Propose(update), m.Challenge() as challenge:
+            case m.Propose(update), m.Challenge() as challenge if state:
+                if update not in self._challenges:
+                    self._check_audit_key(update, challenge.chunks, state)
                 self._audited, first = update, self._challenges.setdefault(update, challenge)
                 _require("Challenge.chunks", "the same chunks as before", first == challenge)
                 self._check_unforeseeable(update, challenge.chunks)
@@ -68,6 +74,21 @@ class Witness:
         by_chance = repeats * log2(comb(*question)) < _BITS
         _require("Challenge.chunks", "chunks that depend on the update", by_chance)
 
+    def _check_audit_key(
+        self, update: log_update.Update, chunks: tuple[int, ...], state: State
+    ) -> None:
+        """Fails once all its challenges, beyond chance, are those of a key that was never drawn."""
+        wanted, hsms = state.parameters.audit_chunks, state.config.hsms
+        under_zeros = log_update.challenge(self._engine, wanted, hsms, bytes(32), update)
+        if self._zero_key_bits is None or chunks != under_zeros:
+            self._zero_key_bits = None
+            return
+        self._zero_key_bits += log2(comb(update.chunks, len(chunks)))
+        if self._zero_key_bits >= _BITS:
+            raise Diverges(
+                "reply.Challenge.chunks", "chunks under a secret key", "those of a key of zeros"
+            )
+
     def _check_proofs(
         self, request: m.Request, reply: m.Reply, member: roster.Member, state: State
     ) -> None:
@@ -76,6 +97,8 @@ class Witness:
         def signed(field: str, statement: bytes, signature: bytes) -> None:
             holds = ecdsa.verify(engine, member.signing_key, statement, signature)
             _require(field, "a signature under its signing key", holds)
+            if self._statements.setdefault(signature[:32], statement) != statement:
+                raise Diverges(f"reply.{field}", "a fresh nonce", "the r of another statement")
 
         match request, reply:
             case m.Identify(nonce), m.Identity(deployment, index, _, signature):
