@@ -10,12 +10,13 @@ from pinfold.common.randomness import seeded
 from pinfold.engines.p256 import ORDER
 from pinfold.errors import DeviceUnavailable, InputError, Refused
 from pinfold.hardware.discovery import usb_devices
-from pinfold.safetypin.published import ciphers, multisig, runs
+from pinfold.safetypin.published import ciphers, guarantees, multisig, runs
 from pinfold.safetypin.published.commands import RELEASED, Build, Op
 from pinfold.safetypin.published.emulated_usb import EmulatedBus, EmulatedKey
 from pinfold.safetypin.published.guarantees import NEED_SERIAL, check_guarantees
 from pinfold.safetypin.published.hid_twin import HidTwin
 from pinfold.safetypin.published.host_log import Epoch
+from pinfold.safetypin.published.host_tree import HostTree
 from pinfold.safetypin.published.key import InsecureKey
 from pinfold.safetypin.published.proofs import Chunk
 from pinfold.safetypin.published.serial_twin import SerialTwin, on_pty
@@ -196,3 +197,20 @@ def test_the_published_firmware_fails_every_trial(attach, rng):
 def test_a_repair_clears_its_own_findings_only(attach, rng, mends, cleared):
     findings = check_guarantees(attach(Repaired(mends)), rng)
     assert {finding.name for finding in findings if not finding.broken} == cleared
+
+
+def test_a_puncture_that_keeps_the_other_leaves_is_no_finding(attach, rng, monkeypatch):
+    trees = []
+
+    def plant(*arguments):
+        trees.append(HostTree(*arguments))
+        return trees[-1]
+
+    class Unfooled(Twin):
+        def _puncture(self, request):
+            index = request[:4]
+            return super()._puncture(index + trees[-1].inner_path(int.from_bytes(index, "little")))
+
+    monkeypatch.setattr(guarantees, "HostTree", plant)
+    findings = check_guarantees(attach(Unfooled(SMALL)), rng)
+    assert {finding.name for finding in findings if not finding.broken} == {"forged-path"}

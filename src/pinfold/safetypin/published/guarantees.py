@@ -65,7 +65,9 @@ class _Trials:
 
     def forged_path(self) -> bool:
         tree = self._plant()
-        self._key.puncture(self._first, self._rng(len(tree.inner_path(self._first))))
+        nodes = self._key.puncture(self._first, self._rng(len(tree.inner_path(self._first))))
+        if any(nodes):  # this firmware refuses with zeros
+            tree.store(self._first, nodes)
         return not self._decrypts(tree, self._last)
 
     def no_log_proof(self) -> bool:
@@ -183,7 +185,7 @@ _TRIALS: dict[Callable[[_Trials], bool], tuple[str, str, str]] = {
     ),
     _Trials.malleable: (
         "5",
-        "An altered ciphertext reveals nothing",
+        "Encryption is authenticated, which the paper builds on and does not itself promise",
         "with its last block replaced, a ciphertext gives the first half of its message",
     ),
     _Trials.shared_encryption_key: (
