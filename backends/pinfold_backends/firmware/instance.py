@@ -1,6 +1,7 @@
 """One running copy of the firmware."""
 
 import os
+import signal
 import subprocess
 import threading
 from contextlib import suppress
@@ -67,8 +68,7 @@ class Instance:
                 raise
             except DeviceUnavailable:
                 with suppress(subprocess.TimeoutExpired):
-                    code = process.wait(_DYING_SECONDS)
-                    cause = f"signal {-code}" if code < 0 else f"exit status {code}"
+                    cause = _cause(process.wait(_DYING_SECONDS))
                     raise DeviceUnavailable(f"{self.name} has stopped, with {cause}") from None
                 raise
             finally:
@@ -119,3 +119,8 @@ class Instance:
         finally:
             for end in ends:
                 os.close(end)
+
+
+def _cause(code: int) -> str:
+    names = {each.value: each.name for each in signal.Signals}
+    return f"signal {names.get(-code, -code)}" if code < 0 else f"exit status {code}"

@@ -11,10 +11,11 @@ from typing import Any
 
 import serial
 
-from pinfold.errors import DeviceUnavailable
+from pinfold.errors import DeviceUnavailable, InputError
 from pinfold.hardware.frames import MAX_FRAME, Decoder, Frame, Responder, Status
 from pinfold.hardware.link import Link, RequestTooLarge
 
+MAX_TIMEOUT = 86_400  # seconds
 _TRIES = 3
 _COMPLAINTS: dict[int, str] = {
     Status.LOST: "lost its reply, and may have carried out the request",
@@ -39,6 +40,7 @@ class SerialLink:
     def __init__(
         self, port: str, *, name: str | None = None, timeout: float = 60, baud: int = 115_200
     ) -> None:
+        check_timeout(timeout)
         self.port, self.name, self.timeout = port, name or f"the device on {port}", timeout
         self._baud = baud
         self._serial: Any = None
@@ -106,6 +108,13 @@ class SerialLink:
         if heard:
             raise DeviceUnavailable(f"{self.name} sends bytes that are no reply")
         raise DeviceUnavailable(f"{self.name} has been silent for {self.timeout:g} s")
+
+
+def check_timeout(timeout: float) -> None:
+    if not 0 < timeout <= MAX_TIMEOUT:
+        raise InputError(
+            f"the timeout must be over 0 and at most {MAX_TIMEOUT:,} seconds, not {timeout:g}"
+        )
 
 
 def explain(error: OSError) -> str:

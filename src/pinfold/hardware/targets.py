@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import monotonic
@@ -14,7 +13,7 @@ import serial
 from pinfold.errors import DeviceUnavailable, InputError
 from pinfold.hardware.frames import Decoder, Frame, Status
 from pinfold.hardware.registry import find_backend
-from pinfold.hardware.serial_link import SerialLink, explain
+from pinfold.hardware.serial_link import SerialLink, check_timeout, explain
 
 BUILT_IN = ("host", "qemu")
 
@@ -49,8 +48,7 @@ class _Port(SerialLink):
 @contextmanager
 def open_target(target: str, *, test_build: bool = False, timeout: float = 60) -> Iterator[Target]:
     """`test_build` chooses the build of `host` and `qemu`. A port is opened when first used."""
-    if not 0 < timeout < inf:
-        raise InputError(f"the timeout must be a positive number of seconds, not {timeout:g}")
+    check_timeout(timeout)
     if target not in BUILT_IN and _is_port(target):
         with closing(_Port(target, timeout=timeout)) as port:
             yield port

@@ -2,9 +2,9 @@
 
 import threading
 from abc import ABC, abstractmethod
-from math import isfinite
 
-from pinfold.errors import DeviceUnavailable, InputError
+from pinfold.errors import DeviceUnavailable
+from pinfold.hardware.serial_link import check_timeout
 from pinfold.safetypin.published.commands import CHANGES_STATE, Op
 
 DEFAULT_TIMEOUT = 30.0
@@ -18,8 +18,7 @@ class Transport(ABC):
     """Carries one request at a time to one key. It opens the key when it is first used."""
 
     def __init__(self, name: str, timeout: float) -> None:
-        if not (timeout > 0 and isfinite(timeout)):
-            raise InputError(f"the timeout must be a positive number of seconds, not {timeout}")
+        check_timeout(timeout)
         self.name, self._timeout = name, timeout
         self._in_step = False
         self._lock = threading.Lock()
