@@ -1,19 +1,28 @@
 """`pinfold device difftest` and `pinfold device vectors`."""
 
 import json
+import os
+import signal
+import subprocess
+import sys
 from contextlib import closing
 from typing import get_args
 from xml.etree import ElementTree
 
 import pytest
+from msgspec.structs import replace
 
 from difftest.bugs import BUGS
 from pinfold.errors import InputError, NewerFormat
 from pinfold.hardware.controls import BLANK, Controls
 from pinfold.hardware.serial_link import SerialLink
+from pinfold.hardware.targets import open_target
 from pinfold.safetypin import hsm_messages as m
 from pinfold.safetypin.difftest import difftest
-from pinfold.safetypin.difftest.transcript import read_cases, to_json
+from pinfold.safetypin.difftest.campaign import note_gaps
+from pinfold.safetypin.difftest.outcome import Outcome
+from pinfold.safetypin.difftest.rig import Rig
+from pinfold.safetypin.difftest.transcript import Case, read_cases, to_json
 from pinfold.safetypin.difftest.vectors import vectors
 from pinfold.safetypin.hsm.checks import Check
 from pinfold.safetypin.hsm.state import RECORD
@@ -67,7 +76,7 @@ def test_a_crash_is_a_divergence(tmp_path):
     image = with_bug(tmp_path, "membership.c", "    pf_decryptor_forget();", "__builtin_trap();")
     (found,) = difftest(image, commands=1).divergences
     assert (found.at, len(found.case.steps)) == ("Retire", 4)
-    assert "has stopped, with signal" in found.difference.got
+    assert "has stopped, with signal SIG" in found.difference.got
 
 
 def test_it_asks_before_it_wipes_a_device(bed, tmp_path):
@@ -117,6 +126,9 @@ def test_a_replay_holds_the_device_to_the_file(exported, tmp_path):
     ("old", "new", "error", "words"),
     [
         ('"version": 1', '"version": 2', NewerFormat, "upgrade Pinfold"),
+        ('"version": 1', '"version": 1.0', InputError, r"whole number, .* not 1\.0"),
+        ('"version": 1', '"version": "1"', InputError, 'whole number, .* not "1"'),
+        ('"name": "sha256"', '"name": "a\\nb"', InputError, "not printable"),
         ('"format"', '"formal"', InputError, "not a file of test cases"),
         ('"request": "9', '"request": "x', InputError, "not in hexadecimal"),
         ('"do": "primitive"', '"do": "dance"', InputError, "Invalid enum value"),
@@ -135,3 +147,81 @@ def test_no_file_is_replaced_unasked(flag, exported):
     done = pinfold("device", "difftest", "host", flag, exported)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert "pass --force" in done.stderr
+
+
+def test_a_case_may_have_any_printable_name(exported, tmp_path):
+    case = replace(read_cases(exported)[0], name="naïve 文字")
+    (tmp_path / "named.json").write_text(to_json([case]))
+    assert read_cases(tmp_path / "named.json") == (case,)
+
+
+@pytest.mark.parametrize(("write", "cuts"), [(1, 1), (10_000, 0)])
+def test_only_a_power_cut_that_happens_is_counted(exported, tmp_path, write, cuts):
+    steps = read_cases(exported)[-1].steps
+    at = next(at for at, step in enumerate(steps) if step.state)
+    case = Case("cut", (*steps[:at], replace(steps[at], cut=write)))
+    (tmp_path / "cut.json").write_text(to_json([case]))
+    outcome = difftest(built("host-test"), replay=tmp_path / "cut.json")
+    assert (outcome.divergences, outcome.power_cuts) == ([], cuts)
+
+
+def test_a_halt_in_the_wipe_is_one_divergence(tmp_path):
+    image = with_bug(tmp_path, "store.c", "records);\n    erase(!current);", "records);")
+    done = pinfold("device", "difftest", image, "--save", tmp_path / "saved.json")
+    assert (done.returncode, done.stdout.count("Divergence at")) == (1, 1)
+    assert "Divergence at the wipe" in done.stdout
+    assert "CONTROL frames that load two empty records" in done.stdout
+    assert difftest(image, replay=tmp_path / "saved.json").divergences
+    assert not difftest(built("host-test"), replay=tmp_path / "saved.json").divergences
+
+
+def test_a_skipped_check_is_explained():
+    outcome = Outcome("host")
+    with open_target(str(built("host-test"))) as target:
+        note_gaps(Rig(target), outcome, whole=True)
+    assert Check.WINDOW.meaning in outcome.skipped["failing WINDOW"]
+
+
+def test_an_error_replaces_an_earlier_report(tmp_path):
+    quitter, report = tmp_path / "quitter", tmp_path / "report.xml"
+    quitter.write_text("#!/bin/sh\nexit 3\n")
+    quitter.chmod(0o755)
+    report.write_text("a pass")
+    assert pinfold("device", "difftest", quitter, "--junit", report, "--force").returncode == 1
+    (error,) = ElementTree.parse(report).findall("testsuite[@errors='1']/testcase/error")
+    assert "exit status 3" in error.get("message")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("difftest host --save same --junit ./same", "its own file"),
+        ("difftest host --timeout 1e10", "at most 86,400 seconds"),
+        ("bench host --timeout 1e10", "at most 86,400 seconds"),
+    ],
+)
+def test_bad_options(arguments, words, tmp_path):
+    done = pinfold("device", *arguments.split(), cwd=tmp_path)
+    assert (done.returncode, done.stderr.count("\n"), os.listdir(tmp_path)) == (2, 1, [])
+    assert words in done.stderr
+
+
+@pytest.mark.parametrize("command", ["difftest", "bench"])
+@pytest.mark.parametrize(("stop", "last"), [(signal.SIGTERM, ""), (signal.SIGINT, "interrupted\n")])
+def test_a_stopped_run_leaves_no_folder(command, stop, last, tmp_path):
+    mute, temporary = tmp_path / "mute", tmp_path / "temporary"
+    mute.write_text("#!/bin/sh\nhead -c 1 >/dev/null; echo asked >&2; exec sleep 600\n")
+    mute.chmod(0o755)
+    temporary.mkdir()
+    with subprocess.Popen(
+        [sys.executable, "-m", "pinfold", "device", command, mute],
+        env=os.environ | {"TMPDIR": str(temporary)},
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        assert process.stderr.readline() == "asked\n"
+        assert os.listdir(temporary)
+        process.send_signal(stop)
+        assert process.stderr.read().lstrip() == last
+    assert (process.returncode, os.listdir(temporary)) == (128 + stop, [])

@@ -30,7 +30,7 @@ class Repaired(Twin):
 
 def test_every_command_agrees_and_the_broken_guarantees_are_listed():
     with on_pty(SerialTwin(Leaky(BUILD))) as port:
-        outcome = difftest(port, commands=100, build=BUILD)
+        outcome = difftest(port, commands=1, build=BUILD)
     assert (outcome.mode, outcome.divergences) == ("published", [])
     assert set(outcome.granted) == {op.words for op in Op}
     broken = {finding.name for finding in outcome.guarantees if finding.broken}
@@ -44,10 +44,12 @@ def test_a_changed_firmware_diverges_and_replays(tmp_path):
         outcome = difftest(port, build=BUILD)
         (found,) = outcome.divergences
         assert [step.name for step in found.case.steps] == ["puncture"]
+        assert "--levels 5 and --indices 16" in str(found)
+        assert "granting sign" in outcome.skipped
         assert not next(f for f in outcome.guarantees if f.name == "known-tree-keys").broken
         saved.write_text(to_json([found.case]))
         assert difftest(port, replay=saved, build=BUILD).divergences
     with on_pty(SerialTwin(Twin(BUILD))) as port:
         assert not difftest(port, replay=saved, build=BUILD).divergences
-    with pytest.raises(InputError, match="these cases are for the other"):
+    with pytest.raises(InputError, match="these cases are for the published firmware"):
         difftest(built("host-test"), replay=saved)

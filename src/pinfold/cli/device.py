@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 from contextlib import AbstractContextManager, ExitStack, suppress
 from typing import Annotated
@@ -20,6 +21,12 @@ app = typer.Typer(help="Devices on a serial port or USB.", rich_markup_mode=None
 app.command()(difftest.difftest)
 app.command()(difftest.vectors)
 app.command()(device_bench.bench)
+
+
+@app.callback()
+def _unwind_when_terminated() -> None:
+    # By default SIGTERM ends Python on the spot, which leaves temporary folders behind.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
 
 
 @app.command("list")

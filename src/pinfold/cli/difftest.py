@@ -2,12 +2,15 @@
 
 import shlex
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from pinfold.cli.inputs import check_writable
 from pinfold.cli.output import JsonFlag, print_json, progress, say
 from pinfold.cli.safetypin.options import number
 from pinfold.common.numbers import counted
@@ -51,11 +54,13 @@ def difftest(
     from pinfold.safetypin.difftest.transcript import to_json
     from pinfold.safetypin.published.commands import Build
 
-    if replay and commands is not None:
-        raise InputError("--replay runs the file's own commands, so leave out --commands")
-    for path in filter(None, (save, junit)):
-        _check_writable(path, force)
-    with progress("Commands") as report:
+    if save and junit and save.resolve() == junit.resolve():
+        raise InputError(f"--save and --junit both name {save}; give each its own file")
+    check_writable([junit], force, [target, replay])
+    with _reporting_errors(junit, target), progress("Commands") as report:
+        if replay and commands is not None:
+            raise InputError("--replay runs the file's own commands, so leave out --commands")
+        check_writable([save], force, [target, replay])
         outcome = difftest(
             target,
             commands=commands,
@@ -92,20 +97,23 @@ def vectors(
     from pinfold.safetypin.difftest.transcript import to_json
     from pinfold.safetypin.difftest.vectors import vectors
 
-    _check_writable(out, force)
+    check_writable([out], force, [])
     cases = vectors()
     out.write_text(to_json(cases))
     say(f"Wrote {counted(sum(len(case.steps) for case in cases), 'step')} to {out}.")
 
 
-def _check_writable(path: Path, force: bool) -> None:
-    """Before the run, which may be long."""
-    if path.is_dir():
-        raise InputError(f"{path} is a folder")
-    if path.exists() and not force:
-        raise InputError(f"{path} exists; pass --force to replace it")
-    if not path.parent.is_dir():
-        raise InputError(f"the folder {path.parent} does not exist")
+@contextmanager
+def _reporting_errors(junit: Path | None, target: str) -> Iterator[None]:
+    """Or a CI server would read the pass of an earlier run."""
+    from pinfold.safetypin.difftest.junit import error_to_junit
+
+    try:
+        yield
+    except BaseException as error:
+        if junit:
+            junit.write_text(error_to_junit(target, error), encoding="utf-8")
+        raise
 
 
 def _ask(question: str, certain: bool) -> bool:

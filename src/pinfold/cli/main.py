@@ -78,7 +78,8 @@ def main() -> None:
             )
         status = 1 if isinstance(error, PinfoldError) and not isinstance(error, InputError) else 2
     if status == _INTERRUPTED:
-        say("interrupted; run the same command again to finish")
+        resumes = arguments[:1] != ["device"]
+        say("interrupted; run the same command again to finish" if resumes else "interrupted")
     sys.exit(status)
 
 

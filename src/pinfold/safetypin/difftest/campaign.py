@@ -87,20 +87,21 @@ def note_gaps(rig: Rig, outcome: Outcome, *, whole: bool) -> None:
     if not rig.seeded:
         skipped["stored state"] = skipped["primitives"] = _NO_TEST_BUILD
     if rig.target.port or not rig.seeded:
-        outcome.power_cuts = 0
         skipped["power cuts"] = "nothing here can switch it on" if rig.seeded else _NO_TEST_BUILD
     if rig.most_bytes < MOST_BYTES:
         skipped[f"requests of over {rig.most_bytes:,} bytes"] = "the device has no room for them"
     if rig.has_one_life:
         skipped["reboots"] = skipped["shrinking"] = "it is on a port, and is not a test build"
-    if whole and any(found.case.script for found in outcome.divergences):
+    if whole and any(found.case.script or found.is_at_the_wipe for found in outcome.divergences):
         skipped["the rest of the run"] = "a divergence ended it"
     elif whole:
         why = "the run did not reach it"
         for kind in get_args(m.Request):
             if not outcome.granted[kind.__name__]:
                 skipped[f"granting {kind.__name__}"] = why
-        skipped |= {f"failing {c.name}": why for c in Check if not outcome.checks[c.name]}
+        for check in Check:
+            if not outcome.checks[check.name]:
+                skipped[f"failing {check.name}"] = f"{why}; it checks that {check.meaning}"
 
 
 def _call_primitives(rig: Rig, outcome: Outcome, calls: int, seed: int) -> Iterator[Divergence]:

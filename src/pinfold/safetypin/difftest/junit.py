@@ -10,7 +10,7 @@ def to_junit(outcome: Outcome) -> str:
     suite = Element("testsuite", name=_clean(f"difftest {outcome.target}"))
 
     def case(group: str, name: str, note: str = "") -> Element:
-        element = SubElement(suite, "testcase", classname=f"difftest.{group}", name=name)
+        element = SubElement(suite, "testcase", classname=f"difftest.{group}", name=_clean(name))
         if note:
             SubElement(element, "system-out").text = note
         return element
@@ -35,6 +35,20 @@ def to_junit(outcome: Outcome) -> str:
     for name, value in {**counts, "skipped": len(outcome.skipped)}.items():
         suite.set(name, str(value))
     suite.set("time", f"{outcome.seconds:.3f}")
+    return _document(suite)
+
+
+def error_to_junit(target: str, error: BaseException) -> str:
+    """For a run that gave no outcome."""
+    counts = {"tests": "1", "failures": "0", "errors": "1", "skipped": "0"}
+    suite = Element("testsuite", counts, name=_clean(f"difftest {target}"))
+    case = SubElement(suite, "testcase", classname="difftest.run", name="the run")
+    message = _clean(str(error)) if isinstance(error, Exception) else "interrupted"
+    SubElement(case, "error", type=type(error).__name__, message=message)
+    return _document(suite)
+
+
+def _document(suite: Element) -> str:
     top = Element("testsuites")
     top.append(suite)
     indent(top)

@@ -7,7 +7,7 @@ from typing import Any
 from pinfold.common.display import show, text_table
 from pinfold.common.numbers import counted
 from pinfold.safetypin.difftest.difference import Difference
-from pinfold.safetypin.difftest.transcript import Case, Step
+from pinfold.safetypin.difftest.transcript import WIPE, Case, Step
 from pinfold.safetypin.published.guarantees import Finding
 
 _STEPS_SHOWN = 20
@@ -17,6 +17,12 @@ _STEPS_SHOWN = 20
 class Divergence:
     case: Case  # whose last step is the one that differs
     difference: Difference
+    hint: str = ""
+
+    @property
+    def is_at_the_wipe(self) -> bool:
+        """Every life begins with one, so nothing more can be tried."""
+        return self.case.steps[-1] == WIPE
 
     @property
     def at(self) -> str:
@@ -32,6 +38,7 @@ class Divergence:
             f"First difference: {found.field}",
             f"  reference: {found.expected}",
             f"  device:    {found.got}",
+            *filter(None, [self.hint]),
         ]
         return "\n  ".join(lines)
 
@@ -61,13 +68,12 @@ class Outcome:
             self.reboots += 1
             return
         (self.refused if step.refused else self.granted)[step.name] += 1
-        self.power_cuts += bool(step.cut)
         if step.check:
             self.checks[step.check] += 1
 
     def to_dict(self) -> dict[str, Any]:
         found = [
-            {"at": d.at, "steps": len(d.case.steps), **asdict(d.difference)}
+            {"at": d.at, "steps": len(d.case.steps), **asdict(d.difference), "hint": d.hint}
             for d in self.divergences
         ]
         return {
@@ -100,7 +106,7 @@ class Outcome:
 
 def _cells(step: Step) -> tuple[str, str, str]:
     if step.do == "reboot":
-        return "reboot", "", ""
+        return step.name or "reboot", "", ""
     result = f"refused: {step.refused}" if step.refused else "granted"
     if step.check:
         result += f", by the check {step.check}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from random import Random
 
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 
 from pinfold.common.names import unknown
 from pinfold.engines import new_engine
-from pinfold.errors import Refused
+from pinfold.errors import DeviceUnavailable, Refused
 from pinfold.primitives import ecdsa
 from pinfold.safetypin.difftest import scripts
 from pinfold.safetypin.difftest.difference import compare
@@ -28,6 +29,7 @@ from pinfold.safetypin.published.proofs import inclusion_root
 from pinfold.safetypin.published.twin import BadPath, Twin
 
 _OPS = {op.words: op for op in Op}
+_ON_THE_TREE = {op.words for op in (Op.READ_LEAF, Op.PUNCTURE, Op.DECRYPT_AND_PUNCTURE)}
 _INFINITY = b"\xc0" + bytes(95)
 
 
@@ -69,7 +71,8 @@ class Mirror(InsecureKey):
 class _Plays:
     """Each public method is one. They leave out what depends on how the firmware was compiled."""
 
-    def __init__(self, key: Mirror) -> None:
+    def __init__(self, key: Mirror, *, honest: bool) -> None:
+        self._honest = honest
         self._key, self._engine, self.dice = key, new_engine(), Random(0)
         self._tree = HostTree(key.build, self._rng)
         key.install_tree(self._tree.root_key, self._tree.mac_key)
@@ -79,7 +82,9 @@ class _Plays:
         self._key.transfer()
 
     def read_a_leaf(self) -> None:
-        self._key.read_leaf(self._index(), self._maybe(self._tree.path(self._index())))
+        index = self._index()
+        other = index if self._honest else self._index()
+        self._key.read_leaf(index, self._maybe(self._tree.path(other)))
 
     def puncture(self) -> None:
         index = self._index()
@@ -133,7 +138,7 @@ class _Plays:
         return self.dice.randbytes(size)
 
     def _maybe(self, data: bytes) -> bytes:
-        return flipped(data, self.dice) if self.dice.random() < 0.25 else data
+        return data if self._honest or self.dice.random() >= 0.25 else flipped(data, self.dice)
 
     def _index(self) -> int:
         last = self._key.build.indices - 1
@@ -151,9 +156,9 @@ def explore(
 ) -> Iterator[Divergence]:
     mirror = Mirror(key, on_step)
 
-    def run(moves: Sequence[tuple[str, bytes]]) -> None:
+    def run(moves: Sequence[tuple[str, bytes]], *, honest: bool = False) -> None:
         mirror.settle()
-        plays = _Plays(mirror)
+        plays = _Plays(mirror, honest=honest)
         for name, dice in moves:
             plays.dice = Random(dice)
             getattr(plays, name)()
@@ -161,9 +166,9 @@ def explore(
     draws = scripts.drawn(
         st.lists(st.tuples(st.sampled_from(_PLAYS), scripts.DICE), min_size=8), seed
     )
-    moves = [(name, b"") for name in _PLAYS]
-    while not (found := judge(partial(run, moves), mirror.steps)) and outcome.commands < wanted:
-        moves = next(draws)
+    found = _judge(partial(run, [(name, b"") for name in _PLAYS], honest=True), mirror)
+    while not found and outcome.commands < wanted:
+        found = _judge(partial(run, next(draws)), mirror)
     yield from filter(None, [found])
 
 
@@ -180,10 +185,15 @@ def replay(
     return filter(None, (_send(key, case.steps, on_step) for case in cases))
 
 
+def note_gaps(outcome: Outcome) -> None:
+    why = "a divergence ended the run" if outcome.divergences else "the run did not reach it"
+    outcome.skipped |= {f"granting {name}": why for name in _OPS if not outcome.granted[name]}
+
+
 def list_guarantees(key: InsecureKey, outcome: Outcome) -> None:
     try:
         outcome.guarantees = check_guarantees(key)
-    except Refused as error:
+    except (Refused, DeviceUnavailable) as error:
         if not outcome.divergences:
             raise
         outcome.skipped["the paper's guarantees"] = str(error)
@@ -199,4 +209,12 @@ def _send(
         for step in steps:
             mirror.call(_OPS[step.name], step.request)
 
-    return judge(run, mirror.steps)
+    return _judge(run, mirror)
+
+
+def _judge(run: Callable[[], None], mirror: Mirror) -> Divergence | None:
+    found, build = judge(run, mirror.steps), mirror.build
+    if found and found.at in _ON_THE_TREE:
+        given = f"--levels {build.levels} and --indices {build.indices}"
+        return replace(found, hint=f"If its build has another tree, {given} are wrong.")
+    return found

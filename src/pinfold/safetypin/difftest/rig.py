@@ -27,6 +27,7 @@ class Rig:
     def __init__(self, target: Target) -> None:
         self.target, self.seeded = target, Controls(target.exchange).are_there()
         self.on_step: Callable[[Step], None] = lambda step: None
+        self.power_cuts = 0
         self._earlier_keys: set[bytes] = set()
         self.most_bytes = MOST_BYTES
         try:
@@ -68,10 +69,12 @@ class Rig:
         """First by whole moves, and then, if the device can be seeded, by single steps."""
         if self.has_one_life or not (script := found.case.script):
             return found
+
+        def play(moves: Sequence[Move]) -> Divergence | None:
+            return _past_the_wipe(self.play(replace(script, moves=tuple(moves))))
+
         on_step, self.on_step = self.on_step, lambda step: None
-        found = shrink(
-            found, _moves_of, lambda moves: self.play(replace(script, moves=tuple(moves)))
-        )
+        found = shrink(found, _moves_of, play)
         if self.seeded:
             shortest = shrink(found, lambda found: found.case.steps, self._ask_anew)
             found = _with(shortest, script=found.case.script)
@@ -91,7 +94,7 @@ class Rig:
                 else:
                     trial.ask(step.request, step.seed or bytes(32), step.play, step.cut)
 
-        return self._judge(run)
+        return _past_the_wipe(self._judge(run))
 
     def _judge(self, run: Callable[[Trial], None]) -> Divergence | None:
         target = self.target
@@ -99,8 +102,14 @@ class Rig:
             self.revive()
         trial = SeededTrial(target) if self.seeded else UnseededTrial(target, self._earlier_keys)
         trial.on_step, trial.most_bytes = self.on_step, self.most_bytes
-        if found := judge(lambda: run(trial), trial.steps):
+
+        def live() -> None:
+            trial.begin()
+            run(trial)
+
+        if found := judge(live, trial.steps):
             self.revive()
+        self.power_cuts += trial.power_cuts
         return found
 
 
@@ -117,6 +126,13 @@ def judge(run: Callable[[], None], steps: list[Step]) -> Divergence | None:
     return Divergence(
         Case(f"divergence at {steps[-1].name or 'a reboot'}", tuple(steps)), difference
     )
+
+
+def _past_the_wipe(found: Divergence | None) -> Divergence | None:
+    """A device that can no longer be wiped shows nothing of the steps that were to be tried."""
+    if found and found.is_at_the_wipe:
+        raise DeviceUnavailable(found.difference.got)
+    return found
 
 
 def _moves_of(found: Divergence) -> Sequence[Move]:

@@ -7,7 +7,6 @@ from time import perf_counter
 
 from pinfold.common.numbers import check_whole
 from pinfold.errors import InputError, Refused
-from pinfold.hardware.controls import BLANK, Controls
 from pinfold.hardware.frames import Status
 from pinfold.hardware.targets import Target, open_target, profile_of
 from pinfold.safetypin import hsm_messages as m
@@ -88,13 +87,14 @@ class _Run:
             raise Refused(f"{question}; nothing was touched")
         outcome.mode, rig.on_step = "seeded" if rig.seeded else "unseeded", self._count
         if self._cases:
-            outcome.divergences = self._timed(campaign.replay(rig, outcome, self._cases))
+            found = self._timed(campaign.replay(rig, outcome, self._cases))
         else:
             found = self._timed(campaign.explore(rig, outcome, self._commands, self._seed))
-            outcome.divergences = list(map(rig.shrunk, found))
+        outcome.power_cuts = rig.power_cuts  # before the shrinking adds its own
+        outcome.divergences = found if self._cases else list(map(rig.shrunk, found))
         campaign.note_gaps(rig, outcome, whole=not self._cases)
-        if rig.seeded and device.port and not outcome.divergences:
-            Controls(device.exchange).load(BLANK)
+        if rig.seeded and device.port and not found and (unwiped := rig.check(())):
+            outcome.divergences.append(unwiped)
 
     def on_published(self, key: InsecureKey) -> None:
         self._check_cases(key.name, for_published=True)
@@ -109,17 +109,23 @@ class _Run:
             published.explore(key, outcome, self._count, self._commands, self._seed)
         )
         outcome.divergences = [published.shrunk(key, each) for each in found]
+        published.note_gaps(outcome)
         published.list_guarantees(key, outcome)
 
     def _check_cases(self, name: str, *, for_published: bool) -> None:
         kinds = {step.do == "published" for case in self._cases for step in case.steps}
         if (kinds | {False for case in self._cases if case.script}) - {for_published}:
-            has = "the published" if for_published else "Pinfold's"
-            raise InputError(f"{name} runs {has} firmware, and these cases are for the other")
+            firmwares = "Pinfold's firmware", "the published firmware"
+            has, other = firmwares[for_published], firmwares[not for_published]
+            raise InputError(f"{name} runs {has}, and these cases are for {other}")
 
     def _timed(self, search: Iterator[Divergence]) -> list[Divergence]:
         start = perf_counter()
-        found = list(search)
+        found = []
+        for divergence in search:
+            found.append(divergence)
+            if divergence.is_at_the_wipe:
+                break
         self.outcome.seconds = perf_counter() - start
         return found
 

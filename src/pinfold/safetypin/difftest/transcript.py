@@ -56,10 +56,13 @@ class Step(_Plain, frozen=True):
     state: tuple[Payload, Payload] | None = None  # the records afterwards, if they change
 
 
+WIPE = Step("reboot", name="the wipe")  # stands in a transcript only where it has failed
+
+
 class Case(_Plain, frozen=True):
     """It starts on a blank device. `script` suits any, and `steps` only a test build."""
 
-    name: Name
+    name: Annotated[str, Meta(max_length=200)]
     steps: tuple[Step, ...] = ()
     script: Script | None = None
     unseeded: bool = False  # the steps are then one device's own, and are only to be read
@@ -90,14 +93,21 @@ def read_cases(path: Path) -> tuple[Case, ...]:
         raise InputError(f"{path} is not a file of test cases: {error}") from None
     if not isinstance(plain, dict) or plain.get("format") != FORMAT:
         raise InputError(f'{path} is not a file of test cases: it lacks "format": "{FORMAT}"')
-    if type(version := plain.get("version")) is not int or version < 1:
+    if (version := plain.get("version")) is None:
         raise InputError(f"{path} names no version of its format")
+    if type(version) is not int or version < 1:
+        raise InputError(
+            f"{path}: the version must be a whole number, such as {VERSION} without quotes or a "
+            f"point, not {json.dumps(version):.40}"
+        )
     check_version(f"file {path}", found=version, known=VERSION)
     try:
         cases = msgspec.convert(plain, _File, builtin_types=[bytes]).cases
     except (msgspec.ValidationError, UnicodeError) as error:
         raise InputError(f"{path}: {error!s:.300}") from None
     for case in cases:
+        if not case.name.isprintable():
+            raise InputError(f"{path}: the name of the case {case.name!r} is not printable")
         if not (case.steps or (case.script and case.script.moves)):
             raise InputError(f"{path}: the case {case.name!r} has no steps")
     return cases

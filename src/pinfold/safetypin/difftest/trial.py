@@ -36,7 +36,11 @@ class Trial:
     def __init__(self) -> None:
         self.reference, self.secrets = Reference(), Secrets()
         self.steps: list[Step] = []
+        self.power_cuts = 0  # a request may be over before the write that was to fail
         self.on_step: Callable[[Step], None] = lambda step: None
+
+    def begin(self) -> None:
+        """Comes before all else."""
 
     def ask(self, request: bytes, seed: bytes, play: str, cut: int = 0) -> bytes:
         step = self.reference.answer(request, seed, play, cut)
