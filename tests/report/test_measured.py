@@ -91,6 +91,13 @@ def test_a_device_stands_in_for_the_solokey_alone():
     assert "twice" in after.figure.get_supxlabel()
 
 
+def test_no_label_gives_a_stand_ins_results_to_the_solokey():
+    device = {"name": "twice", "price_usd": 30, "multiplications_per_second": 16}
+    times, costs = (reproduce(f"safetypin/fig{n}", device=device).figure.axes[0] for n in (10, 12))
+    assert times.get_xlabel() == "Recover, on the HSMs (s)"
+    assert costs.get_legend().get_texts()[0].get_text() == "twice (modelled)"
+
+
 def test_without_the_arm_tools_the_counts_are_not_run(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     (claim,) = reproduce("safetypin/instructions").claims

@@ -18,6 +18,7 @@ from pinfold_experiments.safetypin.drawing import (
     stack_bars,
 )
 from pinfold_experiments.safetypin.inputs import RECOVERY, Inputs
+from pinfold_experiments.safetypin.stand_in import stand_in
 
 PUBLISHED = {"log": 0.18, "location_hiding": 0.15, "puncturable": 0.67}
 PUBLISHED_TOTAL = 1.01
@@ -105,7 +106,8 @@ def draw(figure: Figure, rows: list[Row]) -> None:
     ends = stack_bars(recover, places, rows, width=0.7, sideways=True)
     for place, end, total in zip(places, ends, column(rows, "total_s"), strict=True):
         label_point(recover, f"{total:.2f}", (end, place), 3)
-    recover.set(xlabel="Recover, on SoloKeys (s)", xlim=(0, 1.12 * max(ends)))
+    where = "on the HSMs" if stand_in(rows) else "on SoloKeys"
+    recover.set(xlabel=f"Recover, {where} (s)", xlim=(0, 1.12 * max(ends)))
     recover.set_yticks(places, list(map(_label, rows)))
     recover.invert_yaxis()
 

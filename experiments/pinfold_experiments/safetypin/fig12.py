@@ -3,12 +3,14 @@
 from matplotlib.figure import Figure
 
 from pinfold.models import cost
+from pinfold.models.devices import SOLOKEY
 from pinfold.report import style
 from pinfold.report.claims import ARITHMETIC, Claim
 from pinfold.report.experiments import Findings, Item, Row, column
 from pinfold_experiments.safetypin import model, table14
 from pinfold_experiments.safetypin.drawing import label_point
 from pinfold_experiments.safetypin.inputs import PRICES, THROUGHPUT, Inputs
+from pinfold_experiments.safetypin.stand_in import stand_in
 
 BUDGETS = [digit * 10**power for power in range(3, 8) for digit in (1, 3)]
 _NO_PLOT = "The printed plot was not available to compare with. "
@@ -58,7 +60,13 @@ def draw(figure: Figure, rows: list[Row]) -> None:
         axes.plot(*points, label=label, **look)
 
     for device, look in zip(column(rows, "device", kind="published"), style.LINES, strict=False):
-        plot(f"{device} (modelled)", look | {"markevery": [0]}, kind="modelled", device=device)
+        name = stand_in(rows) if device == SOLOKEY.name else ""
+        plot(
+            f"{name or device} (modelled)",
+            look | {"markevery": [0]},
+            kind="modelled",
+            device=device,
+        )
     plot("Published (Table 14)", style.PUBLISHED, kind="published")
     names = ("device", "cost_usd", "recoveries_per_year")
     published = (column(rows, name, kind="published") for name in names)
@@ -68,7 +76,8 @@ def draw(figure: Figure, rows: list[Row]) -> None:
     axes.xaxis.set_major_formatter(style.short_ticks(r"\$"))
     axes.yaxis.set_major_formatter(style.short_ticks())
     axes.minorticks_off()
-    axes.legend(loc="upper left")
+    for label in axes.legend(loc="upper left").get_texts():
+        label.set_parse_math(False)
 
 
 ITEM = Item(

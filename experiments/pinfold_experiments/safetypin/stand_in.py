@@ -8,6 +8,11 @@ from pinfold.report.experiments import Findings, Item, Row, column
 from pinfold_experiments.safetypin.inputs import RATES, Inputs
 
 
+def stand_in(rows: list[Row]) -> str:
+    """The name of the device that was modelled in place of the SoloKey, if any was."""
+    return str(next(filter(None, column(rows, "in_place_of_solokey")), ""))
+
+
 def naming_the_device(item: Item) -> Item:
     if not set(RATES) <= set(item.inputs):
         return item
@@ -22,7 +27,7 @@ def naming_the_device(item: Item) -> Item:
 
     def draw(figure: Figure, rows: list[Row]) -> None:
         item.draw(figure, rows)
-        if name := next(filter(None, column(rows, "in_place_of_solokey")), None):
+        if name := stand_in(rows):
             remark = f"Modelled with {name} in place of the SoloKey."
             figure.supxlabel(remark, size="small", parse_math=False)
 
