@@ -29,7 +29,7 @@ from support.devices import needs_backend
 
 def _measured(port):
     with open_target(port) as target:
-        return table7.measure(target, port, 20, Processor(), 60)
+        return table7.measure(target, port, 20, None, 60)
 
 
 def test_the_firmware_computes_what_the_twin_does_and_no_more_often_than_it_may():
@@ -83,12 +83,29 @@ def test_a_profile_of_an_emulated_key_is_planned_with_and_never_overwritten(tmp_
 
 
 def test_the_published_firmware_gives_the_rates_that_it_has_commands_for():
-    with on_pty(SerialTwin(Twin())) as port:
+    with on_pty(SerialTwin(Twin())) as port, pytest.warns(UserWarning, match="are replaced"):
         profile = _measured(port)
     assert {"pairing", "elgamal_decrypt", "round_trip"} <= profile.rates().keys()
     assert not {"multiply", "hmac", "aes_block"} & profile.rates().keys()
     device = read_device("device", profile.settings())
     assert rates_of(device).pairing == profile.rates()["pairing"]
+    planned = plan(device=device)
+    assert planned.device == "emulated key"
+    notes = " ".join(planned.notes)
+    assert "rates of pairing, ecdsa_verify, elgamal_decrypt, round_trip, transfer are meas" in notes
+    assert ": multiply, hmac, aes_block." in notes
+    assert "other rates: sha_block, " in notes
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [("--mhz 100", "only for QEMU"), ("--cpi 1.5", "only for QEMU"), ("--price -1", "--price")],
+)
+def test_bad_options(options, words):
+    needs_backend("firmware")
+    done = pinfold("device", "bench", "host", *options.split())
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert words in done.stderr
 
 
 def test_instruction_counts_repeat_and_bear_out_the_meter():

@@ -30,16 +30,23 @@ def bench(
     price: Annotated[
         str | None, typer.Option(metavar="USD", help="Of one device. Default: the SoloKey's 20.")
     ] = None,
-    mhz: Annotated[float, typer.Option(metavar="F", help="For QEMU: the clock to assume.")] = 80,
+    mhz: Annotated[
+        float | None, typer.Option(metavar="F", help="For QEMU: the clock to assume. Default: 80.")
+    ] = None,
     cpi: Annotated[
-        float, typer.Option(metavar="C", help="For QEMU: the cycles an instruction to assume.")
-    ] = 1.5,
+        float | None,
+        typer.Option(metavar="C", help="For QEMU: the cycles an instruction. Default: 1.5."),
+    ] = None,
     timeout: Annotated[
         float, typer.Option(metavar="SECONDS", help="The longest wait for a reply.")
     ] = 60,
     json: JsonFlag = False,
 ) -> None:
-    """Measure the paper's Table 7 on a device, without touching its keys."""
+    """Measure the paper's Table 7 on a device.
+
+    Pinfold's firmware keeps its keys. On the published firmware, the log key and the aggregate key
+    in memory are replaced.
+    """
     from pinfold.hardware.serial_link import NotSupported
     from pinfold.hardware.targets import open_target
     from pinfold.models.device_file import read_price
@@ -47,7 +54,10 @@ def bench(
     from pinfold.models.measuring import commands, table7
     from pinfold.models.measuring.operations import Processor
 
-    usd, processor = SOLOKEY.price_usd if price is None else read_price(price), Processor(mhz, cpi)
+    usd = SOLOKEY.price_usd if price is None else read_price("--price", price)
+    settings = {"mhz": mhz, "cycles_per_instruction": cpi}
+    assumed = {name: value for name, value in settings.items() if value is not None}
+    processor = Processor(**assumed) if assumed else None
     if out:
         _check_writable(out, force)
     counted: list[Command] = []

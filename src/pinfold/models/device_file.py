@@ -7,7 +7,7 @@ from pathlib import Path
 from unicodedata import category
 
 from pinfold.common.names import unknown
-from pinfold.common.settings import Settings, build, read_one, real, setting, tidy
+from pinfold.common.settings import Settings, build, real, setting, tidy
 from pinfold.common.user_files import read_toml
 from pinfold.errors import InputError
 from pinfold.models.devices import DEVICES, SOLOKEY, Device, Rates
@@ -49,8 +49,10 @@ class _Description:
     transfer: float | None = _rate("bytes of long messages")
 
 
-def read_price(given: object) -> float:
-    if (price := read_one(_Description, "price_usd", str(given).removeprefix("$"))) is None:
+def read_price(name: str, given: object) -> float:
+    """An error calls it `name`."""
+    read = _Description.__dataclass_fields__["price_usd"].metadata["read"]
+    if (price := read(name, str(given).removeprefix("$"))) is None:
         raise InputError("a device needs a price")
     return float(price)
 

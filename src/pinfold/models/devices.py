@@ -3,9 +3,10 @@
 The figures are published inputs, from Tables 2 and 7 of the SafetyPin paper.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 
+from pinfold.common.display import show
 from pinfold.engines.meter import Op
 
 
@@ -123,6 +124,27 @@ def rates_of(device: Device) -> Rates:
     if device.kind:
         del scaled["round_trip"]
     return Rates(**scaled | dict(device.measured))
+
+
+def origin_of_rates(device: Device) -> Iterator[str]:
+    """Sentences that say which rates are the device's own, and what stands in for the others."""
+    own = dict(device.measured)
+    if not own:
+        if device != SOLOKEY:
+            yield "The device's times are the SoloKey's, scaled by its rate of multiplications."
+        return
+    missing = {name: rate for name, rate in asdict(Rates()).items() if name not in own}
+    if device.kind:
+        which = f" of {', '.join(own)}" if len(missing) >= len(own) else ""
+        but = ", apart from those filled in" if missing and not which else ""
+        yield f"The device's rates{which} are {device.kind}{but}. {device.method}".strip()
+        if missing.pop("round_trip", None):
+            yield "Filled in with the SoloKey's own rate: round_trip."
+    if scaled := [name for name, rate in missing.items() if rate]:
+        scale = device.multiplications_per_second / SOLOKEY.multiplications_per_second
+        yield f"Filled in with the SoloKey's rates, times {show(scale)}: {', '.join(scaled)}."
+    if assumed := [name for name, rate in missing.items() if not rate]:
+        yield f"Filled in as assumed multiples of other rates: {', '.join(assumed)}."
 
 
 def multiplication_seconds(device: Device, counts: Mapping[Op, float]) -> float:

@@ -1,5 +1,6 @@
 """Table 7 on any target."""
 
+import warnings
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -21,16 +22,25 @@ _NEVER = {
 
 
 def measure(
-    target: Target, name: str, price_usd: float, processor: Processor, timeout: float
+    target: Target, name: str, price_usd: float, processor: Processor | None, timeout: float
 ) -> Profile:
+    """Only a target that counts instructions takes a `processor`, and it has a default."""
     port = target.port
     firmware = profile_of(port, min(timeout, _GREETING_SECONDS)) if port else "pinfold"
     counts = firmware == "pinfold" and operations.counts_instructions(target)
+    if processor and not counts:
+        raise InputError(f"--mhz and --cpi are only for QEMU; {target.name} is timed by the clock")
     if counts:
+        processor = processor or Processor()
         found = list(operations.counted(target, processor))
         method = f"Instructions counted by an emulator, at an assumed {processor}."
     else:
         if port and firmware == "published":
+            warnings.warn(
+                f"{target.name} runs the published firmware, so the log key and the aggregate key "
+                "in its memory are replaced",
+                stacklevel=2,
+            )
             with InsecureKey.serial(port, timeout=timeout) as key:
                 found = list(published.timed(key))
         else:
@@ -46,7 +56,7 @@ def measure(
     if readings["round_trip"].per_second and (port is None or is_emulated(port)):
         readings["round_trip"] = replace(readings["round_trip"], note="over a pty, not USB")
     return Profile(
-        name="".join(filter(str.isprintable, port or Path(name).name))[:MAX_NAME],
+        name=_device_name(name, port),
         price_usd=price_usd,
         kind="modelled" if counts else "measured",
         firmware=firmware,
@@ -55,3 +65,10 @@ def measure(
         date=f"{datetime.now(UTC):%Y-%m-%d}",
         readings=list(readings.values()),
     )
+
+
+def _device_name(target: str, port: str | None) -> str:
+    """A plan counts devices by this name, so it says what they are and not where one was."""
+    if port:
+        return "emulated key" if is_emulated(port) else "serial key"
+    return "".join(filter(str.isprintable, Path(target).name))[:MAX_NAME]

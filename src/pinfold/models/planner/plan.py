@@ -10,7 +10,7 @@ from pinfold.common.settings import tidy
 from pinfold.common.user_files import Source, settings_from
 from pinfold.errors import InputError
 from pinfold.models import security, workload
-from pinfold.models.devices import SOLOKEY
+from pinfold.models.devices import origin_of_rates
 from pinfold.models.planner import advice, latency
 from pinfold.models.planner.checks import Sizes
 from pinfold.models.planner.goals import Goals
@@ -221,7 +221,4 @@ def _notes(goals: Goals, choice: Choice) -> Iterator[str]:
             f"The PINs of {goals.pins} ({goals.pins.counted}) lose {skew:.1f} bits more, against "
             f"{goals.pins.size:,} equally likely ones."
         )
-    if goals.device.kind:
-        yield f"The device's rates are {goals.device.kind}. {goals.device.method}".strip()
-    if not goals.device.measured and goals.device != SOLOKEY:
-        yield "The device's times are the SoloKey's, scaled by its rate of multiplications."
+    yield from origin_of_rates(goals.device)
