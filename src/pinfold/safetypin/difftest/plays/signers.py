@@ -80,10 +80,10 @@ def excuse_a_stranger(host: Host) -> None:
 
 
 def excuse_the_seat_after_the_last(host: Host) -> None:
-    """In a roster of four, the low bits of seat 4 are those of seat 0."""
-    fleet, four = host.fleet, Fleet(seats=4, quorum=3)
-    accept(host, decreeing(host, four))
-    host.tell(m.Excuse(0, (replace(four.absentee(0), index=4),)))
+    """In a roster of one the leaf is the root, so only the range tells seat 1 from seat 0."""
+    fleet, lone = host.fleet, Fleet(seats=1, quorum=1)
+    accept(host, decreeing(host, lone))
+    host.tell(m.Excuse(0, (replace(lone.absentee(0), index=1),)))
     accept(host, decreeing(host, fleet))
 
 
