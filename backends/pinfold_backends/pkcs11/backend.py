@@ -12,7 +12,7 @@ from pinfold.common.encoding import Bytes16, Format, Record
 from pinfold.common.extras import lacking, require
 from pinfold.common.files import write_durably
 from pinfold.errors import DeviceUnavailable, InputError
-from pinfold.hardware.device_files import load_device_file
+from pinfold.hardware.device_files import check_claimed, device_files, load_device_file
 from pinfold.hardware.link import Link
 from pinfold.hardware.registry import Program
 from pinfold_backends.pkcs11 import softhsm
@@ -61,6 +61,8 @@ class Pkcs11Backend:
         return lacking("pkcs11") or (None if softhsm.find_module() else softhsm.HINT)
 
     def provision(self, index: int) -> None:
+        from pinfold_backends.pkcs11.anchor import make_keys
+
         if self._home and not self._home.is_complete():
             if any(self._folder.glob("*.pkcs11")):
                 raise DeviceUnavailable(f"{self._token.name}: its PIN file is missing")
@@ -69,16 +71,19 @@ class Pkcs11Backend:
         self._release(self._claim_file(index))
         with self._session() as session:
             claim = _Claim(randomness.system(16), session.token.serial)
-        write_durably(self._claim_file(index), [_CLAIM.encode(claim)])
+            # First, so that a crash orphans no key.
+            write_durably(self._claim_file(index), [_CLAIM.encode(claim)])
+            make_keys(session, claim.identity)
 
     def connect(self, index: int, program: Program) -> Link:
         from pinfold_backends.pkcs11.anchor import TokenAnchor
 
+        check_claimed(self._claim_file(index))
         claim = load_device_file(_CLAIM, self._claim_file(index))
         return program(TokenAnchor(partial(self._session, claim), claim.identity, self._token.name))
 
-    def discard(self) -> int:
-        claims = sorted(self._folder.glob("*.pkcs11"))
+    def discard(self, first: int = 0) -> int:
+        claims = device_files(self._folder, "pkcs11", first)
         for path in claims:
             self._release(path)
         return len(claims)

@@ -1,10 +1,12 @@
 """Fleets whose devices run in this process, and keep their anchors in TPMs."""
 
 import os
+import stat
 from pathlib import Path
 
 from pinfold.common.files import remove_tree, sync_folder
 from pinfold.errors import InputError
+from pinfold.hardware.device_files import check_claimed, device_files
 from pinfold.hardware.link import Link
 from pinfold.hardware.registry import Program
 from pinfold_backends.swtpm.anchor import TpmAnchor
@@ -69,7 +71,7 @@ class TpmBackend:
         password = os.fsencode(os.environ.get(OWNER_PASSWORD, ""))
         if len(password) > _MAX_PASSWORD:
             raise InputError(f"{OWNER_PASSWORD} is over a TPM's limit of {_MAX_PASSWORD} bytes")
-        self._folder, self._device = folder, DeviceFile(path)
+        self._folder, self._path, self._device = folder, path, DeviceFile(path)
         self._tpm = Tpm(self._device, password)
 
     @staticmethod
@@ -82,16 +84,27 @@ class TpmBackend:
         return None
 
     def provision(self, index: int) -> None:
+        _check_device(self._path)  # here it is bad input, and later an outage
         stake(self._tpm, self._claim_file(index))
 
     def connect(self, index: int, program: Program) -> Link:
+        check_claimed(self._claim_file(index))
         return program(TpmAnchor(self._tpm, self._claim_file(index)))
 
-    def discard(self) -> int:
-        return sum(release(self._tpm, path) for path in sorted(self._folder.glob("*.tpm")))
+    def discard(self, first: int = 0) -> int:
+        return sum(release(self._tpm, path) for path in device_files(self._folder, "tpm", first))
 
     def close(self) -> None:
         self._device.close()
 
     def _claim_file(self, index: int) -> Path:
         return self._folder / f"{index:04d}.tpm"
+
+
+def _check_device(path: Path) -> None:
+    try:
+        mode = path.stat().st_mode
+    except OSError as error:
+        raise InputError(f"the TPM {path}: {error.strerror}") from None
+    if not stat.S_ISCHR(mode):
+        raise InputError(f"the TPM {path}: it is not a character device")

@@ -43,6 +43,13 @@ def tour(*, lazy: bool, retire: bool = True) -> Script:
     return Script(parameters, seat=6, epoch=250, period=2, moves=moves)
 
 
+def last_epochs() -> Script:
+    """Up to epoch 2^32 - 1, which epoch 0 does not follow. Its seat is 0, as in unset memory."""
+    plays = JOIN, "ask an outsider", "add entries", "collect the log", "change the roster"
+    moves = tuple(Move(play, "calm", b"") for play in plays)
+    return replace(tour(lazy=True), seat=0, epoch=2**32 - 4, moves=moves)
+
+
 def rough_tour() -> Script:
     """The honest plays, in every weather."""
     script = tour(lazy=False)
