@@ -67,6 +67,11 @@ class Nodes:
         self._cache: OrderedDict[bytes, Any] = OrderedDict()
         self._cache_room = cache_bytes
 
+    @property
+    def blocks_in_use(self) -> int:
+        """As they will be after the next commit."""
+        return self.space.capacity - self.space.free - self.space.released + self.promised
+
     def view(self, slot: Slot, *, keep: bool = True) -> Any:
         """The node in a slot, to be read. Raises StoreDamaged."""
         if type(slot) is not bytes:

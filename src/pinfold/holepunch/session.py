@@ -8,10 +8,11 @@ from time import monotonic
 from types import TracebackType
 
 from pinfold.errors import InputError, StoreDamaged
-from pinfold.holepunch.errors import failure
+from pinfold.holepunch.errors import WrongPassword, failure
 from pinfold.holepunch.filesystem import FileSystem
 
 _LONGEST_SLEEP = 60.0  # so that a change of the wall clock delays the end of a grace no more
+_REFUSALS = OSError, StoreDamaged, InputError, WrongPassword  # which leave all in order
 
 
 class Session:
@@ -45,7 +46,7 @@ class Session:
         self, kind: type | None, error: BaseException | None, _: TracebackType | None
     ) -> None:
         try:
-            if error is not None and not isinstance(error, OSError | StoreDamaged | InputError):
+            if error is not None and not isinstance(error, _REFUSALS):
                 self.broken = error
             elif self._due == inf:
                 if self._storage.has_changes:

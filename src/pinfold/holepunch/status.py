@@ -37,13 +37,12 @@ class Status:
 
 def status_of(system: FileSystem, batch_seconds: float, seconds_to_commit: float | None) -> Status:
     storage, settings = system.storage, system.storage.settings
-    inodes, space, keys = storage.inodes, storage.nodes.space, storage.keys
-    used = space.capacity - space.free - space.released + storage.nodes.promised
+    inodes, keys = storage.inodes, storage.keys
     return Status(
         scheme=settings.scheme,
         state="open",
         files=inodes.count - _OWN_INODES,
-        used_bytes=used * BLOCK,
+        used_bytes=storage.nodes.blocks_in_use * BLOCK,
         size_bytes=settings.size,
         pending_deletions=storage.pending_deletions,
         batch_seconds=batch_seconds,

@@ -48,8 +48,7 @@ class Volume:
         batch_seconds: float | None = None,
         cache_bytes: int = CACHE_BYTES,
     ) -> None:
-        check_whole("the cache in bytes", cache_bytes, 2**20, 2**40)
-        check_batch(batch_seconds or 0)
+        check_tuning(batch_seconds, cache_bytes)
         with ExitStack() as stack:
             place = None if anchor_dir is None else Path(anchor_dir)
             medium = stack.enter_context(folder.opened(Path(store), place))
@@ -86,6 +85,11 @@ class Volume:
         )
         folder.create(Path(store), Path(anchor_dir), anchor, settings, password)
         return cls(store, password)
+
+    @property
+    def session(self) -> Session:
+        """For the mount, which goes by inodes and not by paths."""
+        return self._session
 
     def __enter__(self) -> Self:
         return self
@@ -219,9 +223,12 @@ class Volume:
         with self._at(path, *filter(None, [to])) as system:
             return undelete.undelete(system, path, to)
 
-    def change_password(self, password: str) -> None:
+    def change_password(self, password: str, *, current: str | None = None) -> None:
+        """With `current`, only if that is the password now."""
         canonical_new_pin(password, "password")
         with self._session as system:
+            if current is not None:
+                system.storage.master.unlock(current)
             system.change_password(password)
 
     def check(self) -> Report:
@@ -264,6 +271,11 @@ class Volume:
             if names[1:]:
                 error.filename2 = names[1]
             raise
+
+
+def check_tuning(batch_seconds: float | None, cache_bytes: int) -> None:
+    check_whole("the cache in bytes", cache_bytes, 2**20, 2**40)
+    check_batch(batch_seconds or 0)
 
 
 def _name(system: FileSystem, path: StrPath) -> tuple[int, bytes]:
