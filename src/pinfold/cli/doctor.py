@@ -37,6 +37,7 @@ def _examine() -> Iterator[tuple[str, str, str | None]]:
 
     from pinfold.common.extras import EXTRAS, lacking
     from pinfold.hardware.registry import backend_names, missing_for
+    from pinfold.holepunch.fuse import mounts
 
     for name in backend_names():
         yield "backend", name, missing_for(name)
@@ -45,6 +46,7 @@ def _examine() -> Iterator[tuple[str, str, str | None]]:
     for name, (programs, packages) in _PROGRAMS.items():
         yield "tool", name, None if any(map(which, programs)) else _on_debian(packages)
     yield "tool", "libusb", None if find_library("usb-1.0") else _on_debian("libusb-1.0-0")
+    yield "tool", "FUSE", mounts.lacking()
 
 
 def _on_debian(packages: str) -> str:

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from pinfold.cli import bench, device, doctor, notebooks, reproduce, safetypin, sweep
+from pinfold.cli import bench, device, doctor, holepunch, notebooks, reproduce, safetypin, sweep
 from pinfold.cli.output import print_json, say
 from pinfold.errors import InputError, PinfoldError
 
@@ -24,6 +24,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(safetypin.app, name="safetypin")
+app.add_typer(holepunch.app, name="holepunch")
 app.add_typer(device.app, name="device")
 app.command()(doctor.doctor)
 app.command()(reproduce.reproduce)
@@ -64,7 +65,7 @@ def main() -> None:
     logger.setLevel(logging.INFO)
     logger.addHandler(_Say())
     arguments = sys.argv[1:]
-    if arguments in ([], ["safetypin"], ["device"]):
+    if arguments in ([], ["safetypin"], ["holepunch"], ["device"]):
         arguments.append("--help")
     try:
         status = app(list(arguments), prog_name="pinfold", standalone_mode=False)

@@ -15,10 +15,13 @@ from pinfold.common.display import Row, text_table
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
 
 
-def say(message: str) -> None:
+def printable(text: str) -> str:
     """One line, whatever control characters a file's name has put in it."""
-    escaped = (c if c.isprintable() else c.encode("unicode_escape").decode() for c in message)
-    print("".join(escaped), file=sys.stderr)
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def say(message: str) -> None:
+    print(printable(message), file=sys.stderr)
 
 
 def print_json(value: Any) -> None:

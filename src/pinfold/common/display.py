@@ -31,6 +31,12 @@ def duration(seconds: float) -> str:
     return f"{show(seconds)} s"
 
 
+def amount(size: int) -> str:
+    """Of bytes, in a unit which `read_bytes` reads back."""
+    power = min(4, max(0, size.bit_length() - 1) // 10)
+    return f"{size / 1024**power:.4g} {('B', 'KiB', 'MiB', 'GiB', 'TiB')[power]}"
+
+
 def text_table(rows: Iterable[Sequence[object]]) -> str:
     cells = [[str(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]

@@ -51,6 +51,15 @@ def read_seconds(given: object) -> float | None:
     return None if number is None else number * _UNITS[match[2]]
 
 
+def read_bytes(given: object) -> int | None:
+    """A number of bytes, or text such as 512M or 1.5 GiB, in powers of 1,024. None for the rest."""
+    match = re.fullmatch(r"(.*[\d.])\s*(?:([kmgt])i?)?b?", str(given).strip().lower())
+    if match is None or (number := read_number(match[1])) is None:
+        return None
+    size = number * 1024 ** " kmgt".index(match[2] or " ")
+    return int(size) if math.isfinite(size) else None
+
+
 def check_whole(name: str, value: object, least: int, most: int) -> None:
     if type(value) is not int or not least <= value <= most:
         raise InputError(f"{name} must be a whole number from {least:,} to {most:,}, not {value!r}")

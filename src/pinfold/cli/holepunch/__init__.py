@@ -1,0 +1,19 @@
+"""`pinfold holepunch`. Each command imports what it needs, so that --help stays quick."""
+
+import typer
+
+from pinfold.cli.holepunch import deletion, mounting, upkeep
+
+app = typer.Typer(help="A file system whose deletions are final.", rich_markup_mode=None)
+
+for command in (
+    upkeep.init,
+    mounting.mount,
+    mounting.unmount,
+    deletion.status,
+    deletion.sync,
+    deletion.undelete,
+    upkeep.fsck,
+    upkeep.change_password,
+):
+    app.command()(command)
