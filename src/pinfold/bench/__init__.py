@@ -2,7 +2,16 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from pinfold.bench import backends, commands, computation, growth, load, sizing, slot_keys
+from pinfold.bench import (
+    backends,
+    commands,
+    computation,
+    growth,
+    holepunch,
+    load,
+    sizing,
+    slot_keys,
+)
 from pinfold.bench.figure import Figure
 from pinfold.common.names import unknown
 
@@ -23,6 +32,9 @@ BENCHMARKS: dict[str, Benchmark] = {
     "simulate": sizing.simulator,
     "plan": sizing.planner,
     "sweep": sizing.sweep,
+    "holepunch": holepunch.beside_gocryptfs,
+    "holepunch-deletion": holepunch.random_deletion,
+    "holepunch-growth": holepunch.growth,
 }
 
 

@@ -31,7 +31,7 @@ def status(place: Place, json: JsonFlag = False) -> None:
     if json:
         print_json(asdict(state) | {"mountpoint": mount and str(mount.point)})
     else:
-        print_columns(_rows(state, mount and printable(str(mount.point))))
+        print_columns(_rows(state, printable(str(mount.point)) if mount else None))
 
 
 def _rows(state: "Status", mountpoint: str | None) -> Iterator[tuple[str, str]]:
