@@ -6,6 +6,7 @@ x, replace the seed above it with the siblings of its path: they give every othe
 The key is an array of 33-byte nodes, as in the paper's Figure 5. The root is node 0.
 """
 
+from collections import OrderedDict
 from collections.abc import Iterator
 from enum import IntEnum
 from struct import Struct
@@ -16,6 +17,7 @@ SEED_SIZE, NODE_SIZE = 32, 33
 _CHILDREN = Struct(">II24x")
 _COUNTERS = b"".join(number.to_bytes(16) for number in range(4))
 _ECB = modes.ECB()
+_CACHED = 4096  # expansions
 
 
 class Kind(IntEnum):
@@ -46,7 +48,7 @@ class Pprf:
 
     def __init__(self, depth: int, nodes: bytes | bytearray) -> None:
         self.depth, self.nodes = depth, bytearray(nodes)
-        self._recent: dict[int, tuple[bytes, tuple[bytes, bytes]]] = {}  # one expansion a level
+        self._recent: OrderedDict[bytes, tuple[bytes, bytes]] = OrderedDict()
 
     @classmethod
     def from_seed(cls, depth: int, seed: bytes) -> "Pprf":
@@ -60,7 +62,7 @@ class Pprf:
         """Raises Punctured."""
         _, level, seed = self._find(x)
         for below in range(level, self.depth):
-            seed = self._expand(below, seed)[self._bit(x, below)]
+            seed = self._expand(seed)[self._bit(x, below)]
         return seed
 
     def puncture(self, x: int) -> int:
@@ -68,12 +70,12 @@ class Pprf:
         changed, level, seed = self._find(x)
         node = changed
         for below in range(level, self.depth):
-            children, bit, left = self._expand(below, seed), self._bit(x, below), len(self)
+            children = self._recent.pop(seed, None) or expand(seed)  # no seed above x may stay
+            bit, left = self._bit(x, below), len(self)
             self.nodes += b"".join(child + bytes([Kind.SEED]) for child in children)
             self._set(node, _CHILDREN.pack(left, left + 1), Kind.INNER)
             node, seed = left + bit, children[bit]
         self._set(node, bytes(SEED_SIZE), Kind.PUNCTURED)
-        self._recent.clear()  # it holds the seeds above x
         return changed
 
     def walk(self) -> Iterator[tuple[int, int, Kind, bytes]]:
@@ -100,12 +102,12 @@ class Pprf:
             raise Punctured(f"the key is punctured at {x}")
         return node, level, seed
 
-    def _expand(self, level: int, seed: bytes) -> tuple[bytes, bytes]:
+    def _expand(self, seed: bytes) -> tuple[bytes, bytes]:
         """Points that are near each other share most of a path."""
-        recent = self._recent.get(level)
-        if recent is None or recent[0] != seed:
-            recent = self._recent[level] = seed, expand(seed)
-        return recent[1]
+        children = self._recent[seed] = self._recent.pop(seed, None) or expand(seed)
+        if len(self._recent) > _CACHED:
+            self._recent.popitem(last=False)
+        return children
 
     def _bit(self, x: int, level: int) -> int:
         return x >> (self.depth - 1 - level) & 1
