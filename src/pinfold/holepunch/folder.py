@@ -14,7 +14,8 @@ from pinfold.common.locking import sole
 from pinfold.common.pins import canonical_new_pin
 from pinfold.common.user_files import read_text
 from pinfold.errors import DeviceUnavailable, InputError, PinfoldError, Refused, StoreDamaged
-from pinfold.hardware.disk import FileDisk
+from pinfold.hardware.disk import Disk, FileDisk
+from pinfold.hardware.history import HistoryDisk, start_history
 from pinfold.holepunch.anchors import discard, open_anchor, read_kind
 from pinfold.holepunch.errors import StoreInUse, WrongAnchor
 from pinfold.holepunch.filesystem import FileSystem, Medium
@@ -75,8 +76,10 @@ def create(store: Path, anchor_dir: Path, anchor: str, settings: Settings, passw
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with _locked(store, anchor_dir):
         try:
-            for region in (*REGIONS, *[HISTORY] * settings.keep_history):
+            for region in REGIONS:
                 create_private(store / region).close()
+            if settings.keep_history:
+                start_history(store / HISTORY)
             with _medium(store, anchor_dir, header, provision=True) as medium:
                 FileSystem.create(medium, password, (os.getuid(), os.getgid())).close()
             write_durably(store / HEADER, [msgspec.json.format(msgspec.json.encode(header)), b"\n"])
@@ -124,8 +127,9 @@ def _locked(store: Path, anchor_dir: Path) -> Iterator[None]:
 def _medium(
     store: Path, anchor_dir: Path, header: Header, *, provision: bool = False
 ) -> Iterator[Medium]:
-    with (
-        open_anchor(anchor_dir, header.anchor, provision=provision) as anchor,
-        closing(FileDisk(store, REGIONS)) as files,
-    ):
-        yield Medium(files, anchor, bytes.fromhex(header.store), header.settings)
+    with ExitStack() as stack:
+        anchor = stack.enter_context(open_anchor(anchor_dir, header.anchor, provision=provision))
+        disk: Disk = stack.enter_context(closing(FileDisk(store, REGIONS)))
+        if header.settings.keep_history:
+            disk = stack.enter_context(closing(HistoryDisk(disk, store / HISTORY)))
+        yield Medium(disk, anchor, bytes.fromhex(header.store), header.settings)
