@@ -36,6 +36,18 @@ def expand(seed: bytes) -> tuple[bytes, bytes]:
     return output[:SEED_SIZE], output[SEED_SIZE:]
 
 
+def descend(seed: bytes, x: int, height: int) -> bytes:
+    """The seed that lies `height` levels below this one, by the last bits of x."""
+    for shift in reversed(range(height)):
+        seed = expand(seed)[x >> shift & 1]
+    return seed
+
+
+def children_of(inner_node: bytes) -> tuple[int, int]:
+    left, right = _CHILDREN.unpack_from(inner_node)
+    return left, right
+
+
 def most_growth(depth: int) -> int:
     """The bytes that one puncture can add to a key."""
     return 2 * depth * NODE_SIZE
@@ -84,7 +96,7 @@ class Pprf:
             contents, kind = self._get(node)
             yield level, prefix, Kind(kind), contents
             if kind == Kind.INNER:
-                left, right = _CHILDREN.unpack(contents)
+                left, right = children_of(contents)
                 waiting += [(right, level + 1, 2 * prefix + 1), (left, level + 1, 2 * prefix)]
 
     def _find(self, x: int) -> tuple[int, int, bytes]:
