@@ -42,7 +42,7 @@ def land(disk: MemoryDisk, changes: Iterable[Change]) -> None:
 
 
 def fates_for(unsynced: Sequence[Change]) -> list[str]:
-    """Those that differ. With `onlyN` the Nth change alone lands, and with `butN` all the others."""
+    """With `onlyN` the Nth change alone lands, and with `butN` all the others do."""
     if not unsynced:
         return ["kept"]
     resizes = any(isinstance(change, Resize) for change in unsynced)

@@ -1,4 +1,4 @@
-"""A disk that never erases: it keeps all that it is asked to do, and so every version of a block."""
+"""A disk that never erases: it keeps every write, and so every version of every block."""
 
 from dataclasses import dataclass
 

@@ -36,13 +36,6 @@ def expand(seed: bytes) -> tuple[bytes, bytes]:
     return output[:SEED_SIZE], output[SEED_SIZE:]
 
 
-def descend(seed: bytes, x: int, height: int) -> bytes:
-    """The seed that lies `height` levels below this one, by the last bits of x."""
-    for shift in reversed(range(height)):
-        seed = expand(seed)[x >> shift & 1]
-    return seed
-
-
 def children_of(inner_node: bytes) -> tuple[int, int]:
     left, right = _CHILDREN.unpack_from(inner_node)
     return left, right

@@ -73,7 +73,8 @@ class Actor:
         self._did(f"rename {path} to {to}")
 
     def open(self, path: str) -> None:
-        self._open[self.model.tree[path].serial] = self.system.files.open(self._id(path)).id
+        if (serial := self.model.tree[path].serial) not in self._open:
+            self._open[serial] = self.system.files.open(self._id(path)).id
 
     def release_all(self) -> None:
         while self._open:

@@ -5,6 +5,7 @@ Nothing here trusts a count, or asks whether a key is still in use.
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 
 from pinfold.holepunch.evidence.carving import Carving, without_tag
 from pinfold.holepunch.evidence.remains import Remains
@@ -24,7 +25,7 @@ from pinfold.holepunch.keys.table import TableBlock, regions_of, tag_of
 from pinfold.holepunch.layout import GROUP, INODES
 from pinfold.holepunch.sealing import KEY_SIZE, NONCE_SIZE, derive, open_once
 from pinfold.holepunch.settings import KEYS_PER_BLOCK, Settings
-from pinfold.primitives.pprf import NODE_SIZE, SEED_SIZE, Kind, children_of, descend
+from pinfold.primitives.pprf import NODE_SIZE, SEED_SIZE, Kind, Pprf, children_of
 
 Position = tuple[int, int]  # of a seed: its level, and the leading bits of the points under it
 
@@ -34,9 +35,8 @@ class Closure:
         self._remains, self._carving, self._settings = remains, carving, settings
         self._found: dict[int, list[list[bytes]]] = defaultdict(list)  # runs of keys, by the first
         self._run = eraser.FAN_OUT if settings.scheme == "eraser" else GROUP
-        {"holepunch": self._holepunch, "eraser": self._eraser, "plain": self._plain}[
-            settings.scheme
-        ]()
+        searches = {"holepunch": self._holepunch, "eraser": self._eraser, "plain": self._plain}
+        searches[settings.scheme]()
 
     def keys_of(self, inode: int) -> set[bytes]:
         at = inode % self._run
@@ -115,7 +115,7 @@ class _Seeds:
     """Those in any version of any chunk, wherever any version of the nodes above puts them."""
 
     def __init__(self, depth: int, chunks: set[tuple[int, bytes]]) -> None:
-        self._depth = depth
+        self._depth, self._subtree = depth, cache(Pprf.from_seed)
         self.placed: dict[Position, set[bytes]] = defaultdict(set)
         nodes: dict[int, set[bytes]] = defaultdict(set)
         for chunk, contents in chunks:
@@ -142,4 +142,4 @@ class _Seeds:
         for level in range(self._depth + 1):
             height = self._depth - level
             for seed in (*self.placed.get((level, tag >> height), ()), *self._strays):
-                yield descend(seed, tag, height)
+                yield self._subtree(height, seed)(tag % 2**height)

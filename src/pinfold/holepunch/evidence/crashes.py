@@ -7,6 +7,7 @@ With the scheme and the seed, that name replays it.
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from random import Random
+from typing import Any
 
 from pinfold.common.names import unknown
 from pinfold.errors import InputError
@@ -20,7 +21,7 @@ from pinfold.holepunch.evidence.verdict import Promises, Verdict, judge
 from pinfold.holepunch.settings import Settings
 
 KILLED = "killed"  # the process dies, and what it had not synced is still only in the host's cache
-_SETTINGS = {"size": 2**26, "password_memory_kib": 32}
+_SETTINGS: dict[str, Any] = {"size": 2**26, "password_memory_kib": 32}
 
 
 @dataclass(frozen=True)

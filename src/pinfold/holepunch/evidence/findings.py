@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 Standing = Literal["live", "in-grace", "unlinked", "overwritten", "deleted"]
-"""`unlinked` was still open, and `overwritten` is an earlier version of a file that still exists."""
+"""`unlinked` was still open, and `overwritten` is an earlier version of a file that exists."""
 
 Path = tuple[bytes, ...]
 

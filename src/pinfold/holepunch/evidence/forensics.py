@@ -1,4 +1,4 @@
-"""The adversary of section 2.2, who has the disk, all that it ever held, the anchor and the password."""
+"""The adversary of section 2.2, with all that the disk ever held, the anchor and the password."""
 
 import os
 from collections.abc import Sequence

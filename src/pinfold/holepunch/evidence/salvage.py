@@ -65,8 +65,10 @@ class Salvage:
 
     def _open_inodes(self, block_number: int) -> None:
         versions = self._remains.versions(block_number, INODES)
+        if not versions:
+            return
         present = self._remains.present((INODES, block_number))
-        for at in range(SLOTS_PER_BLOCK if versions else 0):
+        for at in range(SLOTS_PER_BLOCK):
             number, start = block_number * SLOTS_PER_BLOCK + at, at * SLOT_SIZE
             seen, keys = {FREE_SLOT}, self._closure.keys_of(number)
             for block, time in versions.items():

@@ -1,6 +1,8 @@
 """The operations that the power is cut in. Each starts from the same few files."""
 
 from collections.abc import Callable, Iterator
+from random import Random
+from stat import S_IFREG
 from typing import Any, NamedTuple
 
 from pinfold.holepunch.evidence.actor import Actor
@@ -195,3 +197,36 @@ def close(actor: Actor) -> Iterator[None]:
     actor.reopen()
     actor.create("afterwards", b"the first commit after a clean close")
     actor.fsync()
+
+
+@_scenario(refresh_every=5)
+def medley(actor: Actor) -> Iterator[None]:
+    """Operations that the seed chooses."""
+    rng = Random(actor.rig.medium.rng(8))
+    for _ in range(40):
+        _improvise(actor, rng)
+    yield
+    for _ in range(8):
+        _improvise(actor, rng)
+    actor.sync()
+
+
+def _improvise(actor: Actor, rng: Random) -> None:
+    path, other = rng.sample(["a", "b", "diary", "papers/c", "papers/draft"], 2)
+    entry = actor.model.tree.get(path)
+    if entry is None or entry.kind != S_IFREG:
+        actor.create(path, rng.randbytes(rng.choice([1, 5000, CHUNK + 1])))
+        return
+    size = len(entry.contents)
+    choices: list[Callable[[], None]] = [
+        lambda: actor.write(path, rng.randrange(size + 1), rng.randbytes(100)),
+        lambda: actor.truncate(path, size // 2) if size else None,
+        lambda: actor.rename(path, other),
+        lambda: actor.remove(path),
+        lambda: actor.open(path),
+        actor.release_all,
+        actor.fsync,
+        actor.fsync,
+        actor.sync,
+    ]
+    rng.choice(choices)()

@@ -34,7 +34,7 @@ class Verdict:
 
 
 def judge(rig: Rig, promises: Promises) -> Verdict:
-    """Sets the adversary on the store, recovers it, reads it, and sets the adversary on it again."""
+    """Recovers the store and reads it. The adversary has a turn both before and after."""
     verdict, states = Verdict(), [state.reopened(rig.now) for state in promises.states]
     try:
         password, findings = _break_in(rig, states)
