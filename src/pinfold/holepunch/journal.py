@@ -17,6 +17,7 @@ from pinfold.holepunch.sealing import derive, open_once, seal_once
 
 MIN_BLOCKS, MAX_BLOCKS = 256, 8192
 HEADER = Struct(">32sI")  # a salt, and the length of the sealed record that follows
+_IN_USE = padded(HEADER.pack(b"in use", 0))
 
 _Record = tuple[bytes | None, list[tuple[str, int, bytes]]]  # the next master key, and the blocks
 _DECODER = msgspec.msgpack.Decoder(_Record)
@@ -25,7 +26,7 @@ _DECODER = msgspec.msgpack.Decoder(_Record)
 class Journal:
     def __init__(self, disk: Disk, master: Master, rng: Random) -> None:
         self.disk, self.master, self._rng = disk, master, rng
-        self._size = disk.size(JOURNAL)
+        self._size, self._is_in_use = disk.size(JOURNAL), False
 
     @property
     def capacity(self) -> int:
@@ -44,6 +45,9 @@ class Journal:
         sealed = seal_once(derive(self.master.key, "journal", salt), msgspec.msgpack.encode(record))
         if blocks_in(HEADER.size + len(sealed)) > self._size:
             raise AssertionError(f"{len(blocks)} blocks do not fit a journal of {self._size}")
+        if not self._is_in_use and self.is_clear():  # or else a lost record would leave no sign
+            self.disk.write(JOURNAL, 0, _IN_USE)
+        self._is_in_use = True
         self.disk.sync()  # all that the new blocks point to
         self.disk.write(JOURNAL, 0, padded(HEADER.pack(salt, len(sealed)) + sealed))
         self.disk.sync()
@@ -73,6 +77,7 @@ class Journal:
             self.apply(*record)
 
     def clear(self) -> None:
+        self._is_in_use = False
         self.disk.write(JOURNAL, 0, EMPTY_BLOCK)
         self.disk.sync()
 
