@@ -98,7 +98,6 @@ class FileDisk:
     def __init__(self, folder: Path, regions: Iterable[str]) -> None:
         self._folder = folder
         self._files: dict[str, int] = {}
-        self._unsynced: set[int] = set()
         try:
             for region in regions:
                 self._files[region] = os.open(folder / region, os.O_RDWR | os.O_CLOEXEC)
@@ -107,6 +106,7 @@ class FileDisk:
             if error.errno != errno.ENOENT:
                 raise
             raise StoreDamaged(f"the store is damaged: {error.filename} is missing") from None
+        self._unsynced = set(self._files.values())  # by a process that was killed, perhaps
 
     def read(self, region: str, first: int, count: int = 1) -> bytes:
         size = count * BLOCK
@@ -147,12 +147,15 @@ class FileDisk:
                 raise self._failure(error) from None
             self.shrink(region, before)
             return False
-        if first + count > before:
-            self._unsynced.add(file)
+        self._unsynced.add(file)
         return True
 
     def shrink(self, region: str, count: int) -> None:
-        os.ftruncate(self._files[region], min(count, self.size(region)) * BLOCK)
+        self._unsynced.add(file := self._files[region])
+        try:
+            os.ftruncate(file, min(count, self.size(region)) * BLOCK)
+        except OSError as error:
+            raise self._failure(error) from None
 
     def room(self) -> int:
         usage = os.statvfs(self._folder)

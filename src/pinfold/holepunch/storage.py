@@ -54,6 +54,8 @@ class Storage:
         crashed = not self._journal.is_clear()
         self._journal.recover()
         self.keys.load()
+        if crashed:  # a killed process may have left the master key only in an emulator's cache
+            self.master.rewrap()
         self.keys.resume()
         state = read_state(self.disk)
         if state and (maps := read_maps(self.disk, state, self.keys.groups)):
