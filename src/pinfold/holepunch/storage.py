@@ -43,6 +43,7 @@ class Storage:
         self.in_grace = 0
         self.has_leaks = False  # blocks under a damaged branch, which only a scan frees
         self._is_closed_cleanly = False  # on the disk
+        self._keeps_state = False  # whose list of waiting deletions must outlast a commit
 
     def create(self) -> None:
         if not (self._journal.grow() and self.disk.reserve(STATE, 0, 1) and self.keys.create()):
@@ -131,7 +132,9 @@ class Storage:
         counts = inodes.count, used, self.in_grace, self.pending_deletions
         maps = write_maps(self.disk, inodes.maps, space.bits) if closing else (0, b"")
         state = State(*counts, tuple(inodes.waiting), *maps)
-        self.keys.commit(blocks | state.blocks_to_write(), rotate=rotate)
+        if not self._keeps_state:
+            blocks |= state.blocks_to_write()
+        self.keys.commit(blocks, rotate=rotate)
         space.settle()
         self._is_closed_cleanly = False
 
@@ -159,10 +162,12 @@ class Storage:
     def _wait_again(self, state: State | None) -> None:
         """Finishes the deletions that were committed, and were waiting when the power failed."""
         inodes, numbers = self.inodes, range(1, self.keys.groups * GROUP)
+        self._keeps_state = True
         for number in state.waiting if state else numbers:  # if that is lost, any may have been
             if number in numbers and number % GROUP != GROUP - 1:
                 self.make_room(0, deleting=True)
                 lives_on = bool(inodes.maps[number // GROUP] >> number % GROUP & 1)
                 inodes.wait(number, lives_on=lives_on)
+        self._keeps_state = False
         if inodes.waiting:
             self.commit()
