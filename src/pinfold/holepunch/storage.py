@@ -103,7 +103,7 @@ class Storage:
         if nodes.promised * BLOCK > self._share:
             self.flush()
         pending = len(inodes.touched_blocks) + _ONE_OPERATION
-        pending += self.keys.blocks_for(len(inodes.waiting_groups))
+        pending += self.keys.blocks_for(len(inodes.waiting_groups), self._directory_groups())
         too_many = pending > self._journal.capacity and not self._journal.grow()
         if too_many or len(inodes.changed) > self._most_inodes:
             self.commit()
@@ -154,10 +154,18 @@ class Storage:
     def note_leak(self) -> None:
         self.has_leaks, self._is_closed_cleanly = True, False
 
+    def _directory_groups(self) -> int:
+        counted, found = self._groups_counted
+        if counted < (groups := len(self.inodes.maps)):
+            found += sum(map(self.inodes.is_for_directories, range(counted, groups)))
+            self._groups_counted = groups, found
+        return found
+
     def _adopt(self, inode_maps: list[int], block_map: bytes) -> None:
         space = Space(self.disk, self.settings.blocks, block_map)
         self.nodes = Nodes(self.disk, space, self._share, self.rng)
         self.inodes.adopt(inode_maps)
+        self._groups_counted = 0, 0  # and how many of those are for directories
 
     def _wait_again(self, state: State | None) -> None:
         """Finishes the deletions that were committed, and were waiting when the power failed."""

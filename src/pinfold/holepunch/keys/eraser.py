@@ -115,7 +115,7 @@ class EraserKeys(Keys):
         self._changed, self._erases = {}, False
         self._trim_cache()
 
-    def blocks_for(self, groups: int) -> int:
+    def blocks_for(self, groups: int, directory_groups: int) -> int:
         return len(self._changed) * len(self._levels) + 2
 
     @property

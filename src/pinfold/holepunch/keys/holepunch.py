@@ -2,11 +2,12 @@
 
 from collections import OrderedDict
 from contextlib import suppress
+from functools import lru_cache
 from struct import Struct
 from typing import NamedTuple
 
 from pinfold.errors import StoreDamaged
-from pinfold.holepunch.keys.key_tree import FAN_OUT, NODES_PER_CHUNK, KeyTree, chunks_in
+from pinfold.holepunch.keys.key_tree import CHUNK_SIZE, FAN_OUT, NODES_PER_CHUNK, KeyTree, chunks_in
 from pinfold.holepunch.keys.root import BOTH, load_root, open_root, seal_root, twice
 from pinfold.holepunch.keys.scheme import Keys
 from pinfold.holepunch.keys.table import TableBlock, regions_of, tag_of
@@ -127,13 +128,9 @@ class HolepunchKeys(Keys):
         self.refreshes += 1
         self._commit({}, rotate=True)
 
-    def blocks_for(self, groups: int) -> int:
-        """Each puncture rewrites a table block and a chunk, and adds part of a chunk; all twice."""
-        chunks = chunks_in(len(self.pprf.nodes))
-        added = chunks_in(groups * most_growth(self.pprf.depth)) + 1
-        rewritten = min(groups, chunks) + added
-        branches = min(rewritten, (chunks + added) // FAN_OUT + 1)
-        return 2 * (len(self._changed) + groups + rewritten + branches + 1)
+    def blocks_for(self, groups: int, directory_groups: int) -> int:
+        tables, size = len(self._changed) + groups, len(self.pprf.nodes)
+        return tables + min(tables, directory_groups) + _tree_blocks(groups, size, self.pprf.depth)
 
     @property
     def memory(self) -> int:
@@ -213,3 +210,12 @@ class HolepunchKeys(Keys):
     def _trim_cache(self) -> None:
         while len(self._cache) > self._cache_blocks:
             self._cache.popitem(last=False)
+
+
+@lru_cache(maxsize=1)  # every operation asks
+def _tree_blocks(punctures: int, size: int, depth: int) -> int:
+    """Each puncture changes one node, and appends some. Every block of the tree is kept twice."""
+    full, grown = size // CHUNK_SIZE, chunks_in(size + punctures * most_growth(depth))
+    chunks = min(punctures, full) + grown - full
+    branches = min(chunks, -(-grown // FAN_OUT))
+    return 2 * (chunks + branches + 1)

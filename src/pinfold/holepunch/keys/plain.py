@@ -39,7 +39,7 @@ class PlainKeys(Keys):
         self._journal.commit(others)
         self._stored_groups = self.groups
 
-    def blocks_for(self, groups: int) -> int:
+    def blocks_for(self, groups: int, directory_groups: int) -> int:
         return 2
 
     @property

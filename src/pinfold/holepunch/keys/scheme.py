@@ -52,8 +52,11 @@ class Keys(ABC):
         """Makes the keys and these other blocks durable. `rotate` asks for a new master key."""
 
     @abstractmethod
-    def blocks_for(self, groups: int) -> int:
-        """The most that a commit would journal, if keys of this many groups were replaced first."""
+    def blocks_for(self, groups: int, directory_groups: int) -> int:
+        """The most that a commit would journal, if keys of this many groups were replaced first.
+
+        `directory_groups` is how many the whole table has.
+        """
 
     @property
     @abstractmethod
