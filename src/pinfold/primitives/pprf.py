@@ -13,7 +13,7 @@ from struct import Struct
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 SEED_SIZE, NODE_SIZE = 32, 33
-_CHILDREN = Struct(">II24x")
+_CHILDREN, _INNER_NODE = Struct(">II"), Struct(">II24xB")
 _COUNTERS = b"".join(number.to_bytes(16) for number in range(4))
 _ECB = modes.ECB()
 
@@ -24,6 +24,9 @@ class Kind(IntEnum):
     PUNCTURED = 0
     SEED = 1
     INNER = 2
+
+
+_SEED, _PUNCTURED_NODE = bytes([Kind.SEED]), bytes(NODE_SIZE)
 
 
 class Punctured(ValueError):
@@ -55,7 +58,7 @@ class Pprf:
 
     @classmethod
     def from_seed(cls, depth: int, seed: bytes) -> "Pprf":
-        return cls(depth, seed + bytes([Kind.SEED]))
+        return cls(depth, seed + _SEED)
 
     def __len__(self) -> int:
         """In nodes."""
@@ -71,13 +74,13 @@ class Pprf:
     def puncture(self, x: int) -> int:
         """Returns the one node that it changes. All else is appended. Raises Punctured."""
         changed, level, seed = self._find(x)
-        node = changed
+        node, left = changed, len(self)
         for below in range(level, self.depth):
-            children, bit, left = self._expand(below, seed), self._bit(x, below), len(self)
-            self.nodes += b"".join(child + bytes([Kind.SEED]) for child in children)
-            self._set(node, _CHILDREN.pack(left, left + 1), Kind.INNER)
-            node, seed = left + bit, children[bit]
-        self._set(node, bytes(SEED_SIZE), Kind.PUNCTURED)
+            children, bit = self._expand(below, seed), self._bit(x, below)
+            self.nodes += _SEED.join(children) + _SEED
+            self._set(node, _INNER_NODE.pack(left, left + 1, Kind.INNER))
+            node, seed, left = left + bit, children[bit], left + 2
+        self._set(node, _PUNCTURED_NODE)
         self._recent.clear()  # it holds the seeds above x
         return changed
 
@@ -96,14 +99,15 @@ class Pprf:
         """The node whose seed gives x, its level, and that seed."""
         if not 0 <= x < 2**self.depth:
             raise ValueError(f"{x} is outside a domain of {self.depth} bits")
-        nodes, node, level, inner = self.nodes, 0, 0, int(Kind.INNER)
+        nodes, inner, children = self.nodes, int(Kind.INNER), _CHILDREN.unpack_from
+        node, height = 0, self.depth
         while nodes[(start := node * NODE_SIZE) + SEED_SIZE] == inner:
-            level += 1
-            node = _CHILDREN.unpack_from(nodes, start)[x >> (self.depth - level) & 1]
+            height -= 1
+            node = children(nodes, start)[x >> height & 1]
         seed, kind = self._get(node)
         if kind == Kind.PUNCTURED:
             raise Punctured(f"the key is punctured at {x}")
-        return node, level, seed
+        return node, self.depth - height, seed
 
     def _expand(self, level: int, seed: bytes) -> tuple[bytes, bytes]:
         """Points that are near each other share most of a path."""
@@ -119,5 +123,5 @@ class Pprf:
         start = node * NODE_SIZE
         return bytes(self.nodes[start : start + SEED_SIZE]), self.nodes[start + SEED_SIZE]
 
-    def _set(self, node: int, contents: bytes, kind: Kind) -> None:
-        self.nodes[node * NODE_SIZE : (node + 1) * NODE_SIZE] = contents + bytes([kind])
+    def _set(self, node: int, contents: bytes) -> None:
+        self.nodes[node * NODE_SIZE : (node + 1) * NODE_SIZE] = contents

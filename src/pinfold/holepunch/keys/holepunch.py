@@ -96,11 +96,12 @@ class HolepunchKeys(Keys):
             self._next_seed = self._rng(SEED_SIZE)
         else:
             self._puncture()
-        blocks, renewed = dict(others), Pprf.from_seed(self.pprf.depth, self._next_seed)
+        blocks = dict(others)
+        pprf = Pprf.from_seed(self.pprf.depth, self._next_seed) if refresh else self.pprf
         for group, block in self._changed.items():
             if refresh:
                 block.tag = group
-            blocks |= block.sealed(group, (renewed if refresh else self.pprf)(block.tag), self._rng)
+            blocks |= block.sealed(group, pprf(block.tag), self._rng)
         if rotate or self._changed or self._chunks or refresh:
             self._commit(blocks, rotate=rotate or (bool(self._to_puncture) and not refresh))
         else:
