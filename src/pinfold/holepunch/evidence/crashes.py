@@ -39,6 +39,15 @@ class Tally:
     cuts_in_recovery: int = 0  # of those
     failures: list[Outcome] = field(default_factory=list)
 
+    @property
+    def most_lost(self) -> int:
+        """Files, from a store that still opens."""
+        return max((f.verdict.lost for f in self.failures if f.verdict.opens), default=0)
+
+    @property
+    def stores_lost(self) -> int:
+        return sum(not failure.verdict.opens for failure in self.failures)
+
 
 def explore(
     scheme: str = "holepunch",

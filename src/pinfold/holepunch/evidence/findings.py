@@ -1,10 +1,12 @@
 """What the adversary comes away with."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
 Standing = Literal["live", "in-grace", "unlinked", "overwritten", "deleted"]
 """`unlinked` was still open, and `overwritten` is an earlier version of a file that exists."""
+
+STANDINGS: tuple[Standing, ...] = get_args(Standing)  # from the most alive
 
 Path = tuple[bytes, ...]
 

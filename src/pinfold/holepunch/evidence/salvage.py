@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from pinfold.holepunch.directories import number_in
 from pinfold.holepunch.evidence.closure import Closure
-from pinfold.holepunch.evidence.findings import FoundFile, FoundName, Path, Standing
+from pinfold.holepunch.evidence.findings import STANDINGS, FoundFile, FoundName, Path, Standing
 from pinfold.holepunch.evidence.remains import Remains
 from pinfold.holepunch.inode import FREE_SLOT, ROOT, SLOT_SIZE, TRASH, Inode
 from pinfold.holepunch.inode_table import SLOTS_PER_BLOCK
@@ -14,8 +14,6 @@ from pinfold.holepunch.layout import INODES
 from pinfold.holepunch.nodes import CHUNK, FAN_OUT, IS_BRANCH, POINTER, blocks_of, parse
 from pinfold.holepunch.sealing import open_once
 from pinfold.holepunch.trash import Trashed
-
-_BEST_FIRST: list[Standing] = ["live", "in-grace", "unlinked", "overwritten", "deleted"]
 
 
 class _Sighting(NamedTuple):
@@ -44,7 +42,7 @@ class Salvage:
             for link, standing in self._links_in(sighting):
                 self._links[link] = _best(standing, self._links.get(link, standing))
         self._links_to: dict[int | None, list[_Link]] = defaultdict(list)
-        for link in sorted(self._links, key=lambda link: _BEST_FIRST.index(self._links[link])):
+        for link in sorted(self._links, key=lambda link: STANDINGS.index(self._links[link])):
             self._links_to[link.file].append(link)
 
     def names(self) -> list[FoundName]:
@@ -61,7 +59,7 @@ class Salvage:
             if inode and inode.number not in (ROOT, TRASH):
                 contents = None if inode.is_directory else (inode.root, inode.size)
                 found[inode.id, contents] = self._file(inode, is_present=is_present)
-        return sorted(found.values(), key=lambda f: (_BEST_FIRST.index(f.standing), f.paths))
+        return sorted(found.values(), key=lambda f: (STANDINGS.index(f.standing), f.paths))
 
     def _open_inodes(self, block_number: int) -> None:
         versions = self._remains.versions(block_number, INODES)
@@ -150,4 +148,4 @@ class Salvage:
 
 
 def _best(one: Standing, other: Standing) -> Standing:
-    return min(one, other, key=_BEST_FIRST.index)
+    return min(one, other, key=STANDINGS.index)
