@@ -2,7 +2,7 @@
 
 import typer
 
-from pinfold.cli.holepunch import deletion, mounting, upkeep
+from pinfold.cli.holepunch import deletion, evidence, mounting, upkeep
 
 app = typer.Typer(help="A file system whose deletions are final.", rich_markup_mode=None)
 
@@ -15,5 +15,7 @@ for command in (
     deletion.undelete,
     upkeep.fsck,
     upkeep.change_password,
+    evidence.forensics,
+    evidence.crash_test,
 ):
     app.command()(command)
