@@ -43,6 +43,7 @@ class Storage:
         self.in_grace = 0
         self.has_leaks = False  # blocks under a damaged branch, which only a scan frees
         self._is_closed_cleanly = False  # on the disk
+        self._keeps_state = False  # whose list of waiting deletions must outlast a commit
 
     def create(self) -> None:
         if not (self._journal.grow() and self.disk.reserve(STATE, 0, 1) and self.keys.create()):
@@ -54,6 +55,8 @@ class Storage:
         crashed = not self._journal.is_clear()
         self._journal.recover()
         self.keys.load()
+        if crashed:  # a killed process may have left the master key only in an emulator's cache
+            self.master.rewrap()
         self.keys.resume()
         state = read_state(self.disk)
         if state and (maps := read_maps(self.disk, state, self.keys.groups)):
@@ -100,7 +103,7 @@ class Storage:
         if nodes.promised * BLOCK > self._share:
             self.flush()
         pending = len(inodes.touched_blocks) + _ONE_OPERATION
-        pending += self.keys.blocks_for(len(inodes.waiting_groups))
+        pending += self.keys.blocks_for(len(inodes.waiting_groups), self._directory_groups())
         too_many = pending > self._journal.capacity and not self._journal.grow()
         if too_many or len(inodes.changed) > self._most_inodes:
             self.commit()
@@ -129,7 +132,9 @@ class Storage:
         counts = inodes.count, used, self.in_grace, self.pending_deletions
         maps = write_maps(self.disk, inodes.maps, space.bits) if closing else (0, b"")
         state = State(*counts, tuple(inodes.waiting), *maps)
-        self.keys.commit(blocks | state.blocks_to_write(), rotate=rotate)
+        if not self._keeps_state:
+            blocks |= state.blocks_to_write()
+        self.keys.commit(blocks, rotate=rotate)
         space.settle()
         self._is_closed_cleanly = False
 
@@ -149,18 +154,28 @@ class Storage:
     def note_leak(self) -> None:
         self.has_leaks, self._is_closed_cleanly = True, False
 
+    def _directory_groups(self) -> int:
+        counted, found = self._groups_counted
+        if counted < (groups := len(self.inodes.maps)):
+            found += sum(map(self.inodes.is_for_directories, range(counted, groups)))
+            self._groups_counted = groups, found
+        return found
+
     def _adopt(self, inode_maps: list[int], block_map: bytes) -> None:
         space = Space(self.disk, self.settings.blocks, block_map)
         self.nodes = Nodes(self.disk, space, self._share, self.rng)
         self.inodes.adopt(inode_maps)
+        self._groups_counted = 0, 0  # and how many of those are for directories
 
     def _wait_again(self, state: State | None) -> None:
         """Finishes the deletions that were committed, and were waiting when the power failed."""
         inodes, numbers = self.inodes, range(1, self.keys.groups * GROUP)
+        self._keeps_state = True
         for number in state.waiting if state else numbers:  # if that is lost, any may have been
             if number in numbers and number % GROUP != GROUP - 1:
                 self.make_room(0, deleting=True)
                 lives_on = bool(inodes.maps[number // GROUP] >> number % GROUP & 1)
                 inodes.wait(number, lives_on=lives_on)
+        self._keeps_state = False
         if inodes.waiting:
             self.commit()
