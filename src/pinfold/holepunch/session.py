@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from errno import EBADF, EIO
+from errno import EBADF, EDEADLK, EIO
 from math import inf
 from time import monotonic
 from types import TracebackType
@@ -25,7 +25,7 @@ class Session:
     def __init__(self, system: FileSystem, batch_seconds: float) -> None:
         self._system, self._storage, self.batch_seconds = system, system.storage, batch_seconds
         self._lock, self._wake = threading.RLock(), threading.Event()
-        self._due = inf
+        self._due, self._next_expiry, self._is_busy = inf, -inf, False
         self.broken: BaseException | None = None
         self.is_closed = False
         self._timer = threading.Thread(target=self._keep_time, daemon=True)
@@ -37,9 +37,10 @@ class Session:
 
     def __enter__(self) -> FileSystem:
         self._lock.acquire()
-        if self.broken or self.is_closed:
+        if self.broken or self.is_closed or self._is_busy:  # a finalizer can run inside anything
             self._lock.release()
-            raise failure(EIO if self.broken else EBADF)
+            raise failure(EIO if self.broken else EBADF if self.is_closed else EDEADLK)
+        self._is_busy = True
         return self._system
 
     def __exit__(
@@ -57,6 +58,7 @@ class Session:
             if self._due != inf and not self.broken and monotonic() >= self._due:
                 self._sync()
         finally:
+            self._is_busy = False
             self._lock.release()
         if isinstance(error, StoreDamaged):
             raise OSError(EIO, str(error)) from None
@@ -73,12 +75,15 @@ class Session:
             self._system.close()
 
     def _sync(self) -> None:
+        self._is_busy = True
         try:
             self._system.sync()
         except BaseException as error:
             self.broken = error
             raise
-        self._due = inf
+        finally:
+            self._is_busy = False
+        self._due, self._next_expiry = inf, monotonic() + self.batch_seconds
 
     def _keep_time(self) -> None:
         while True:
@@ -95,6 +100,7 @@ class Session:
             self._wake.wait(sleep)
 
     def _seconds_to_work(self) -> float:
-        end = self._system.grace.next_end
+        """Ends of grace are batched too, or a long removal would have the anchor written as long."""
+        end, now = self._system.grace.next_end, monotonic()
         to_end = inf if end is None else (end - self._system.files.now()) / 1e9
-        return min(self._due - monotonic(), to_end, _LONGEST_SLEEP)
+        return min(self._due - now, max(to_end, self._next_expiry - now), _LONGEST_SLEEP)
