@@ -1,6 +1,7 @@
 """Named inputs on the command line, and files that a command is to write."""
 
 import os
+import sys
 import tomllib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -9,13 +10,22 @@ from typing import Annotated
 import typer
 
 from pinfold.cli.output import print_columns
-from pinfold.errors import InputError
+from pinfold.errors import InputError, Refused
 
 Changes = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Change an input.")
 ]
 Listing = Annotated[bool, typer.Option("--list", help="Name the inputs, with their defaults.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace files that exist.")]
+Yes = Annotated[bool, typer.Option("--yes", help="Do not ask first.")]
+
+
+def confirm(harm: str, question: str) -> None:
+    """Of a release, which cannot be undone."""
+    if not (sys.stdin and sys.stdin.isatty()):
+        raise InputError(f"this {harm}; confirm it with --yes")
+    if not typer.confirm(f"This {harm}. {question}", err=True):
+        raise Refused("nothing was released")
 
 
 def settings_of(changes: list[str] | None) -> dict[str, object]:

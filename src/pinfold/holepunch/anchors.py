@@ -64,7 +64,7 @@ def open_anchor(folder: Path, kind: str, *, provision: bool = False) -> Iterator
         yield _Durable(found[0], folder)
 
 
-def discard(folder: Path, kind: str) -> None:
-    """Frees what the anchor holds in a TPM or on a token."""
+def discard(folder: Path, kind: str) -> bool:
+    """Frees what the anchor holds in a TPM or on a token. Returns whether it held anything."""
     with closing(Layout.parse(kind).kinds[0].opener()(folder)) as backend:
-        getattr(backend, "discard", lambda: None)()
+        return bool(getattr(backend, "discard", int)())

@@ -4,20 +4,21 @@ import io
 import os
 import stat
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from errno import EBUSY, EEXIST, EINVAL, EISDIR, ENOENT
 from operator import index
 from pathlib import Path
 from typing import IO, Any, Self
 
+from pinfold.common.locking import sole
 from pinfold.common.numbers import check_whole
 from pinfold.common.pins import canonical_new_pin
 from pinfold.errors import InputError
 from pinfold.hardware.disk import BLOCK
-from pinfold.holepunch import folder, paths, undelete
+from pinfold.holepunch import anchors, folder, paths, undelete
 from pinfold.holepunch.check import Report, check
-from pinfold.holepunch.errors import failure
+from pinfold.holepunch.errors import WrongPassword, failure
 from pinfold.holepunch.filesystem import FileSystem
 from pinfold.holepunch.inode import Inode
 from pinfold.holepunch.paths import StrPath
@@ -85,6 +86,19 @@ class Volume:
         )
         folder.create(Path(store), Path(anchor_dir), anchor, settings, password)
         return cls(store, password)
+
+    @staticmethod
+    def release(store: Folder, *, anchor_dir: Folder | None = None) -> bool:
+        """Destroys a master key that is in a TPM or on a token, and with it every file.
+
+        It needs no password, as that may be what was lost. Returns whether there was such a key.
+        """
+        header = folder.read_header(Path(store))
+        place = Path(header.anchor_dir if anchor_dir is None else anchor_dir)
+        with folder.opened(Path(store), place) as medium, suppress(WrongPassword):
+            medium.storage().master.unlock("any")  # which first refuses another store's anchor
+        with sole(place / folder.LOCK, f"the anchor {place} is in use"):
+            return anchors.discard(place, header.anchor)
 
     @property
     def session(self) -> Session:

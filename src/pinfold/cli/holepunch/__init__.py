@@ -15,5 +15,6 @@ for command in (
     deletion.undelete,
     upkeep.fsck,
     upkeep.change_password,
+    upkeep.release,
 ):
     app.command()(command)

@@ -8,6 +8,7 @@ import typer
 
 from pinfold.cli.holepunch import options
 from pinfold.cli.holepunch.options import MovedAnchor, Place, Store, size_option, time_option
+from pinfold.cli.inputs import Yes, confirm
 from pinfold.cli.output import JsonFlag, print_json, printable, say, working
 from pinfold.common.display import amount, duration
 from pinfold.common.numbers import counted
@@ -138,3 +139,21 @@ def change_password(place: Place, anchor_dir: MovedAnchor = None, json: JsonFlag
     say("The password is changed.")
     if json:
         print_json({"changed": True})
+
+
+def release(
+    store: Store, yes: Yes = False, anchor_dir: MovedAnchor = None, json: JsonFlag = False
+) -> None:
+    """Destroy a finished store's master key in a TPM or on a token, to free its room."""
+    from pinfold.holepunch import Volume
+    from pinfold.holepunch.folder import read_header
+
+    read_header(store)
+    if not yes:
+        confirm(f"destroys every file in {store}, if its anchor is on tpm or pkcs11", "Release it?")
+    if released := Volume.release(store, anchor_dir=anchor_dir):
+        say("Released the anchor. The folders are left for you to delete.")
+    else:
+        say(f"Found nothing of {store} in a TPM or on a token.")
+    if json:
+        print_json({"released": released})

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from pinfold.cli.inputs import Yes, confirm
 from pinfold.cli.output import JsonFlag, print_json, say, working
 from pinfold.cli.safetypin import options
 from pinfold.cli.safetypin.options import ClientDir, Directory, Place, User, number
@@ -155,7 +156,7 @@ def leave(
 
 def release(
     directory: Directory,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    yes: Yes = False,
     json: JsonFlag = False,
 ) -> None:
     """Destroy a finished deployment's HSMs in a TPM or on a token, to free their room."""
@@ -164,10 +165,7 @@ def release(
         harm = (
             f"destroys the HSMs of {directory} on tpm and pkcs11, with their share of each backup"
         )
-        if not (sys.stdin and sys.stdin.isatty()):
-            raise InputError(f"this {harm}; confirm it with --yes")
-        if not typer.confirm(f"This {harm}. Release them?", err=True):
-            raise Refused("nothing was released")
+        confirm(harm, "Release them?")
     if released := deployment.release():
         say(f"Released {counted(released, 'HSM')}. The folder is left for you to delete.")
     else:

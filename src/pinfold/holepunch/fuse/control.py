@@ -129,6 +129,8 @@ class Desk:
         if command not in _COMMANDS:
             raise failure(EINVAL)
         try:
+            if cause := self._volume.session.broken:
+                raise Refused(f"the store has stopped, and must be unmounted: {cause}")
             return {"result": getattr(self._volume, command)(**arguments)}
         except OSError as error:
             return {"errno": (error.errno, error.strerror, error.filename)}
@@ -137,7 +139,7 @@ class Desk:
             return {"error": kind, "message": str(error)}
         finally:
             if command == "undelete":
-                self._invalidate_above(arguments["to"] or arguments["path"])
+                self._invalidate_above(arguments.get("to") or arguments.get("path", ""))
 
     def _invalidate_above(self, path: str) -> None:
         with suppress(OSError), self._volume.session as system:

@@ -34,7 +34,6 @@ class Server:
             Opcode.RELEASEDIR: desk.releasedir,
             Opcode.IOCTL: desk.ioctl,
         }
-        self._has_complained = False
 
     def run(self) -> None:
         """Until the file system is unmounted, or `stop` is called."""
@@ -94,9 +93,8 @@ class Server:
         self._send(0, wire.NOTIFY_INVAL_INODE, [wire.INVAL_INODE_OUT.pack(node, -1)])
 
     def _complain(self, error: Exception) -> None:
-        if not self._has_complained:
-            self._has_complained = True
-            logging.getLogger("pinfold").error("the store has stopped: %s", error)
+        what = "the store has stopped" if self._session.broken else "a request failed"
+        logging.getLogger("pinfold").error("%s: %s", what, error)
 
 
 def _init(node: int, body: memoryview, caller: Owner) -> Reply:
