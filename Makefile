@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: install system-deps figures paper-figures notebooks test soak lint bench
+.PHONY: install system-deps figures paper-figures notebooks test soak conformance lint bench
 
 install: $(READY)
 
@@ -44,6 +44,13 @@ soak: $(READY)
 	PINFOLD_SCHEDULES=10000 PINFOLD_SHARDS=20 $(BIN)/pytest --numprocesses auto \
 		tests/simulation/test_faults.py::test_seeded_fault_schedules
 	$(BIN)/pinfold device difftest host --commands 100000
+
+# Holepunch on a real mount, as root: fsx, pjdfstest, and a clone of this repository, built and deleted.
+TOOLS := .venv/tools
+
+conformance: $(READY)
+	cargo install --quiet --locked --root $(TOOLS) fsx@0.3.2 pjdfstest@0.2.2
+	PATH="$(CURDIR)/$(TOOLS)/bin:$$PATH" PINFOLD_CONFORMANCE=1 $(BIN)/pytest tests/holepunch/test_conformance.py
 
 lint: $(READY)
 	$(BIN)/ruff check .

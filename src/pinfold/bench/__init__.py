@@ -1,6 +1,7 @@
 """Benchmarks. Each reports its figures, its baseline and its target; none fails on a miss."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 from pinfold.bench import (
     backends,
@@ -34,6 +35,7 @@ BENCHMARKS: dict[str, Benchmark] = {
     "sweep": sizing.sweep,
     "holepunch": holepunch.beside_gocryptfs,
     "holepunch-deletion": holepunch.random_deletion,
+    "holepunch-million": partial(holepunch.random_deletion, files=2**20, rounds=1),
     "holepunch-growth": holepunch.growth,
 }
 

@@ -116,7 +116,8 @@ def _key_memory(subject: Holepunch, size: int) -> Iterator[Figure]:
     """Against section 6.2's worst case, which is two nodes a level for each puncture."""
     with subject.mounted() as point:
         state = Mounted(point).status()
-    assert state.key_bytes and state.punctures is not None
+    assert state.key_bytes
+    assert state.punctures is not None
     bound = NODE_SIZE + state.punctures * most_growth(Settings().depth)
     yield Figure(f"keys in memory, after {state.punctures:,} punctures", state.key_bytes, "bytes")
     what = f"those over the paper's bound, among {size:,} files"
