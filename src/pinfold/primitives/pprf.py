@@ -104,7 +104,8 @@ class Pprf:
 
     def _expand(self, seed: bytes) -> tuple[bytes, bytes]:
         """Points that are near each other share most of a path."""
-        children = self._recent[seed] = self._recent.pop(seed, None) or expand(seed)
+        children = self._recent.pop(seed, None) or expand(seed)
+        self._recent[seed] = children
         if len(self._recent) > _CACHED:
             self._recent.popitem(last=False)
         return children
