@@ -15,6 +15,8 @@ from pinfold.holepunch.fuse.control import Mounted
 from pinfold.holepunch.settings import Settings
 from pinfold.primitives.pprf import NODE_SIZE, most_growth
 
+Steps = dict[str, Callable[[str], object]]
+
 _MIB = 2**20
 _SMALL = bytes(384)  # the paper's files have 256 to 512 bytes
 _TARGETS = {"write": 0.7, "read": 0.7, "create": 0.5, "stat": 0.5, "delete": 0.5}
@@ -92,19 +94,17 @@ def _large_file(subject: Subject, mib: int) -> dict[str, float]:
 
 
 def _small_files(subject: Subject, files: int) -> dict[str, float]:
-    steps = {"create": _create, "stat": os.stat, "delete": os.unlink}
+    steps: Steps = {"create": _create, "stat": os.stat, "delete": os.unlink}
     return _on_new_mounts(subject, steps, list(range(files)))
 
 
 def _each_once(subject: Subject, numbers: list[int]) -> dict[str, float]:
     """It leaves as many files as it found."""
-    steps = {"stat": os.stat, "read": _read, "delete": os.unlink, "create": _create}
+    steps: Steps = {"stat": os.stat, "read": _read, "delete": os.unlink, "create": _create}
     return _on_new_mounts(subject, steps, numbers)
 
 
-def _on_new_mounts(
-    subject: Subject, steps: dict[str, Callable[[str], object]], numbers: list[int]
-) -> dict[str, float]:
+def _on_new_mounts(subject: Subject, steps: Steps, numbers: list[int]) -> dict[str, float]:
     rates = {}
     for what, operation in steps.items():
         with subject.mounted():

@@ -100,7 +100,7 @@ class Session:
             self._wake.wait(sleep)
 
     def _seconds_to_work(self) -> float:
-        """Ends of grace are batched too, or a long removal would have the anchor written as long."""
+        """Ends of grace are batched too, to spare the anchor."""
         end, now = self._system.grace.next_end, monotonic()
         to_end = inf if end is None else (end - self._system.files.now()) / 1e9
         return min(self._due - now, max(to_end, self._next_expiry - now), _LONGEST_SLEEP)
