@@ -17,5 +17,6 @@ for command in (
     upkeep.change_password,
     evidence.forensics,
     evidence.crash_test,
+    upkeep.release,
 ):
     app.command()(command)
