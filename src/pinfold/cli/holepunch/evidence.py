@@ -109,7 +109,7 @@ def crash_test(
         list[str] | None, typer.Option(metavar="NAME", help="Only this one, such as unlink.")
     ] = None,
     cut: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Trace one cut, such as unlink:4:torn.")
+        str | None, typer.Option(metavar="NAME", help="Trace one cut, such as unlink:3:torn.")
     ] = None,
     json: JsonFlag = False,
 ) -> None:

@@ -1,6 +1,6 @@
 """The crash explorer: cuts the power after each step of an operation, and again in its recovery.
 
-A cut has a name, such as `unlink:5:torn`, or `unlink:5:torn:2:dropped` with one in the recovery.
+A cut has a name, such as `unlink:3:torn`, or `unlink:3:torn:2:dropped` with one in the recovery.
 With the scheme and the seed, that name replays it.
 """
 
@@ -58,20 +58,31 @@ def explore(
 ) -> Iterator[Tally]:
     """One tally for each scenario. A `share` below 1 tries a seeded sample of the cuts."""
     for name in [_known(name) for name in scenarios]:
-        play, rng = _Play(name, scheme, seed), Random(f"{seed}/{name}")
-        tally = Tally(name, len(play.run.steps))
-        for crash in play.crashes(rng, share):
+        tally = Tally(name, len(steps_of(name, scheme, seed)))
+        for outcome in outcomes(name, scheme, seed, share=share):
             tally.cuts += 1
-            tally.cuts_in_recovery += crash.name.count(":") > 2
-            if crash.verdict.problems:
-                tally.failures.append(crash.outcome())
+            tally.cuts_in_recovery += outcome.cut.count(":") > 2
+            if outcome.verdict.problems:
+                tally.failures.append(outcome)
         yield tally
+
+
+def outcomes(
+    scenario: str, scheme: str = "holepunch", seed: int = 0, *, share: float = 1.0
+) -> Iterator[Outcome]:
+    crashes = _Play(_known(scenario), scheme, seed).crashes(Random(f"{seed}/{scenario}"), share)
+    return (crash.outcome() for crash in crashes)
+
+
+def steps_of(scenario: str, scheme: str = "holepunch", seed: int = 0) -> Sequence[Step]:
+    """A cut's number is how many of these were done."""
+    return _Play(_known(scenario), scheme, seed).run.steps
 
 
 def replay(cut: str, scheme: str = "holepunch", seed: int = 0) -> Outcome:
     name, *parts = cut.split(":")
     if len(parts) not in (2, 4) or not all(p.isdecimal() and len(p) < 9 for p in parts[::2]):
-        raise InputError(f"a cut is SCENARIO:STEP:FATE, such as unlink:5:torn, not {cut!r:.60}")
+        raise InputError(f"a cut is SCENARIO:STEP:FATE, such as unlink:3:torn, not {cut!r:.60}")
     play = _Play(_known(name), scheme, seed)
     crash = _Crash(play, play.run, int(parts[0]), parts[1])
     if parts[2:]:
