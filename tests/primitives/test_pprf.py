@@ -36,13 +36,14 @@ def test_figure_4():
     assert seeds == {(1, 0b0): ggm("0"), (2, 0b11): ggm("11")}
 
 
-def test_no_seed_above_a_punctured_point_stays_in_the_key():
+def test_no_seed_above_a_punctured_point_stays_in_the_key_or_its_cache():
     pprf, bits = Pprf.from_seed(21, SEED), "101100111000111100001"
     above = [ggm(bits[:level]) for level in range(22)]
     assert pprf(int(bits, 2)) == above[-1]
     assert above[0] in pprf.nodes
     pprf.puncture(int(bits, 2))
-    assert not [seed for seed in above if seed in pprf.nodes]
+    cached = b"".join(seed + b"".join(children) for seed, children in pprf._recent.items())
+    assert not [seed for seed in above if seed in pprf.nodes + cached]
 
 
 def test_a_puncture_changes_one_node_and_grows_within_the_bound():

@@ -1,8 +1,18 @@
 """Benchmarks. Each reports its figures, its baseline and its target; none fails on a miss."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
-from pinfold.bench import backends, commands, computation, growth, load, sizing, slot_keys
+from pinfold.bench import (
+    backends,
+    commands,
+    computation,
+    growth,
+    holepunch,
+    load,
+    sizing,
+    slot_keys,
+)
 from pinfold.bench.figure import Figure
 from pinfold.common.names import unknown
 
@@ -23,6 +33,10 @@ BENCHMARKS: dict[str, Benchmark] = {
     "simulate": sizing.simulator,
     "plan": sizing.planner,
     "sweep": sizing.sweep,
+    "holepunch": holepunch.beside_gocryptfs,
+    "holepunch-deletion": holepunch.random_deletion,
+    "holepunch-million": partial(holepunch.random_deletion, files=2**20, rounds=1),
+    "holepunch-growth": holepunch.growth,
 }
 
 

@@ -15,6 +15,7 @@ for command in (
     deletion.undelete,
     upkeep.fsck,
     upkeep.change_password,
+    upkeep.release,
     evidence.forensics,
     evidence.crash_test,
 ):
