@@ -219,7 +219,7 @@ def test_what_remains_for_a_time_is_shown(settings, act, standing, end):
 
 
 def test_a_record_that_fails_its_check_gives_up_its_keys_and_blocks(monkeypatch):
-    """Only the record has the file's inode, its block of keys, and the PPRF key's master key."""
+    """The file's inode, the key that opens it and the next master key are only in the record."""
     actor = start()
     actor.create("earlier")
     actor.sync()
@@ -228,8 +228,8 @@ def test_a_record_that_fails_its_check_gives_up_its_keys_and_blocks(monkeypatch)
     monkeypatch.setattr(Journal, "apply", lambda *_: None)
     actor.sync()
     record = bytearray(actor.rig.history[-1].data)
-    for sector in range(3, 8 * (len(record) // BLOCK), 8):  # one of each block of keys
-        record[sector * 512 + 256 : (sector + 1) * 512] = bytes(256)
+    for sector in range(BLOCK - 1024, len(record), BLOCK):  # so that no block passes its own check
+        record[sector : sector + 512] = bytes(512)
     actor.rig.memory.write(JOURNAL, 0, bytes(record))
     findings = break_in(actor, history=False)
     found = [(f.paths, f.contents) for f in findings.files_that_are("deleted")]

@@ -106,9 +106,12 @@ class Closure:
                 (index, contents)
                 for index, key in keys
                 for block in self._remains.versions(place(index), *BOTH)
-                if (contents := open_once(key, block))
+                if (contents := open_once(key, block) or self._unchecked(key, block))
             }
         return opened
+
+    def _unchecked(self, key: bytes, block: bytes) -> bytes | None:
+        return without_tag(key, b"", block) if block in self._carving.doubtful else None
 
 
 class _Seeds:
@@ -130,7 +133,7 @@ class _Seeds:
                 for node in nodes.get(index, ()):
                     if node[-1] == Kind.SEED:
                         self.placed[level, prefix].add(node[:SEED_SIZE])
-                    else:
+                    elif node[-1] == Kind.INNER:
                         left, right = children_of(node)
                         below |= {(left, 2 * prefix), (right, 2 * prefix + 1)}
             row = below
