@@ -79,9 +79,9 @@ class Pprf:
         node, left = changed, len(self)
         for below in range(level, self.depth):
             children = self._recent.pop(seed, None) or expand(seed)  # no seed above x may stay
-            bit = self._bit(x, below)
             self.nodes += _SEED.join(children) + _SEED
             self._set(node, _INNER_NODE.pack(left, left + 1, Kind.INNER))
+            bit = self._bit(x, below)
             node, seed, left = left + bit, children[bit], left + 2
         self._set(node, _PUNCTURED_NODE)
         return changed

@@ -15,8 +15,8 @@ for command in (
     deletion.undelete,
     upkeep.fsck,
     upkeep.change_password,
+    upkeep.release,
     evidence.forensics,
     evidence.crash_test,
-    upkeep.release,
 ):
     app.command()(command)
