@@ -22,14 +22,15 @@ system-deps:
 	$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install --quiet --yes --no-install-recommends $(PACKAGES)
 
 figures: $(READY)
-	$(BIN)/pinfold reproduce safetypin --out out
+	$(BIN)/pinfold reproduce --out out
 
 # Refreshes the metered counts and the committed figures, which tests hold to the code.
 paper-figures: $(READY)
 	$(BIN)/python -m pinfold.models.fitting
-	$(BIN)/pinfold reproduce safetypin --out out --instructions
-	mkdir -p paper_figures/safetypin
-	cp out/safetypin/*.svg out/safetypin/*.csv paper_figures/safetypin/
+	$(BIN)/pinfold reproduce --out out --instructions
+	for paper in safetypin holepunch; do \
+		mkdir -p paper_figures/$$paper && cp out/$$paper/*.svg out/$$paper/*.csv paper_figures/$$paper/ || exit; \
+	done
 
 # Opens a copy, so that the notebooks in git stay unexecuted.
 notebooks: $(READY)

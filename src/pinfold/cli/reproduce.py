@@ -13,26 +13,26 @@ from pinfold.cli.output import JsonFlag, print_json, say, working
 def reproduce(
     targets: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[PAPER[/ITEM]]...", help="Such as safetypin or safetypin/fig8."),
+        typer.Argument(metavar="[PAPER[/ITEM]]...", help="Such as holepunch or safetypin/fig8. By default, all."),
     ] = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The report's folder.")] = Path("out"),
-    full: Annotated[bool, typer.Option("--full", help="Simulate for longer.")] = False,
+    full: Annotated[bool, typer.Option("--full", help="Run for longer, and on real mounts.")] = False,
     changes: Changes = None,
     style: Annotated[
         str, typer.Option(metavar="paper|talk", help="For print or slides.")
     ] = "paper",
     device: Annotated[
         str | None,
-        typer.Option(metavar="NAME|FILE", help="Model this device in place of the SoloKey."),
+        typer.Option(metavar="NAME|FILE", help="SafetyPin: model this device, not the SoloKey."),
     ] = None,
     backend: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Also measure Figures 8-11 on its devices.")
+        str | None, typer.Option(metavar="NAME", help="SafetyPin: also measure Figures 8-11 on it.")
     ] = None,
     use_up_keys: Annotated[
         bool, typer.Option("--use-up-keys", help="Let --backend enrol blank physical keys.")
     ] = False,
     instructions: Annotated[
-        bool, typer.Option("--instructions", help="Check the meter against QEMU's counts.")
+        bool, typer.Option("--instructions", help="SafetyPin: check the meter against QEMU.")
     ] = False,
     listing: Annotated[bool, typer.Option("--list", help="Name the items and inputs.")] = False,
     json: JsonFlag = False,
@@ -73,7 +73,9 @@ def _list(targets: list[str], json: bool) -> None:
             ]
         )
         return
-    for paper, items in chosen:
+    for place, (paper, items) in enumerate(chosen):
+        if place:
+            print()
         for item in items:
             print(f"{paper.name}/{item.name}  {item.title}")
             names = ", ".join(item.inputs) or "no inputs"

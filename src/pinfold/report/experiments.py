@@ -1,7 +1,7 @@
 """What an experiment is, and how they are found: through the `pinfold.experiments` entry points."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from importlib.metadata import entry_points
 from typing import Any
 
@@ -40,8 +40,15 @@ class Paper:
     full: dict[str, float]  # the inputs that --full changes
     items: tuple[Item, ...]
 
+    @property
+    def input_names(self) -> list[str]:
+        return [field.name for field in fields(self.inputs)]
 
-def select(targets: Sequence[str]) -> list[tuple[Paper, list[Item]]]:
+
+Selection = list[tuple[Paper, list[Item]]]
+
+
+def select(targets: Sequence[str]) -> Selection:
     """The items that names such as `safetypin` and `safetypin/fig8` stand for. None means all."""
     installed = entry_points(group="pinfold.experiments")
     wanted: dict[str, set[str]] = {}

@@ -38,11 +38,12 @@ def write_report(
 ) -> Counter[str]:
     """Returns how many claims got each verdict."""
     check_style(style)
-    chosen = [(p, items, resolve(p, items, settings, full)) for p, items in select(targets)]
-    _check_ours(out, ["index.html", "claims.json", *(paper.name for paper, _, _ in chosen)])
+    chosen = select(targets)
+    resolved = resolve(chosen, settings, full)
+    _check_ours(out, ["index.html", "claims.json", *(paper.name for paper, _ in chosen)])
     sections = [
         _Section(paper, inputs, [(item, run(paper, item, inputs, style)) for item in items])
-        for paper, items, inputs in chosen
+        for (paper, items), inputs in zip(chosen, resolved, strict=True)
     ]
 
     out.mkdir(parents=True, exist_ok=True)

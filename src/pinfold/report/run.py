@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from pinfold.common.names import unknown
 from pinfold.common.settings import build, tidy
 from pinfold.errors import InputError
 from pinfold.report.chart import Chart, drawn
 from pinfold.report.claims import Claim
-from pinfold.report.experiments import Item, Paper, select
+from pinfold.report.experiments import Item, Paper, Selection, select
 from pinfold.report.style import check_style
 
 
@@ -25,22 +26,37 @@ def reproduce(
 ) -> Reproduction:
     """Reproduces one figure or table, such as "safetypin/fig13", with any inputs changed."""
     check_style(style)
-    [(paper, items)] = select([str(item)])
+    [(paper, items)] = chosen = select([str(item)])
     if len(items) > 1:
         raise InputError(f"name one item, such as {paper.name}/{items[0].name}")
-    return run(paper, items[0], resolve(paper, items, inputs, full), style)
+    return run(paper, items[0], resolve(chosen, inputs, full)[0], style)
 
 
-def resolve(paper: Paper, items: Sequence[Item], settings: Mapping[str, object], full: bool) -> Any:
-    """The paper's inputs with the user's changes, checked before anything runs."""
+def resolve(chosen: Selection, settings: Mapping[str, object], full: bool) -> list[Any]:
+    """Each paper's inputs, with the user's changes to those that it has. Nothing has run yet."""
     settings = tidy(settings)
+    known = [name for paper, _ in chosen for name in paper.input_names]
+    for name in settings:
+        if name not in known:
+            raise _foreign(name, [paper for paper, _ in chosen]) or unknown("input", name, known)
+    resolved = [_inputs(paper, items, settings, full) for paper, items in chosen]
+    for name in settings:
+        if not any(name in item.inputs for _, items in chosen for item in items):
+            warnings.warn(f"{name} is not an input of the chosen items", stacklevel=3)
+    return resolved
+
+
+def _inputs(paper: Paper, items: Sequence[Item], settings: Mapping[str, object], full: bool) -> Any:
     named = items if len(items) < len(paper.items) else ()
     switches = {item.switch: True for item in named if item.switch}
-    inputs: Any = build(paper.inputs, {**(paper.full if full else {}), **switches, **settings})
-    for name in settings:
-        if not any(name in item.inputs for item in items):
-            warnings.warn(f"{name} is not an input of the chosen items", stacklevel=3)
-    return inputs
+    own = {name: value for name, value in settings.items() if name in paper.input_names}
+    return build(paper.inputs, {**(paper.full if full else {}), **switches, **own})
+
+
+def _foreign(name: str, chosen: Sequence[Paper]) -> InputError | None:
+    owners = " and ".join(paper.name for paper, _ in select([]) if name in paper.input_names)
+    others = " or ".join(paper.name for paper in chosen)
+    return InputError(f"{name} is an input of {owners}, and not of {others}") if owners else None
 
 
 def run(paper: Paper, item: Item, inputs: Any, style: str) -> Reproduction:

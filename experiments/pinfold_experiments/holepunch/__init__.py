@@ -1,0 +1,13 @@
+"""The evaluation of Holepunch (sections 5 and 6 of the paper)."""
+
+from pinfold.report.experiments import Paper
+from pinfold_experiments.holepunch import fig6, growth, table1, text
+from pinfold_experiments.holepunch.inputs import Inputs
+
+PAPER = Paper(
+    name="holepunch",
+    title="Holepunch: Fast, Secure File Deletion with Crash Consistency",
+    inputs=Inputs,
+    full={"files": 2**14, "runs": 5, "mounts": True},
+    items=tuple(module.ITEM for module in (fig6, table1, growth, text)),
+)
