@@ -22,7 +22,8 @@ class Inputs:
     files: int = power_of_two(2**10, 2**6, 2**20, "small files in each timed run")
     runs: int = whole(3, 1, 100, "timed runs of each scheme")
     mounts: bool = flag(False, "whether to run bonnie++, cat and rm on real mounts")
-    batch: int = whole(256, 2, 1024, "deletions in a batch, where IOs are counted")
+    batch: int = whole(64, 2, 256, "deletions in a batch, where IOs are counted")
+    share_of_cuts: float = real(1, 0.05, 1, "of the crash explorer's power cuts, those tried")
 
 
 FORMULAS = ("bytes_per_inode", "keys_per_block", "node_bytes", "entry_bytes")

@@ -1,7 +1,6 @@
 """A puncturable PRF that is small enough to draw."""
 
 from matplotlib.axes import Axes
-from matplotlib.patches import Patch
 
 from pinfold.common.numbers import check_whole
 from pinfold.common.randomness import seeded
@@ -9,7 +8,7 @@ from pinfold.errors import InputError
 from pinfold.primitives.pprf import SEED_SIZE, Kind, Pprf, Punctured
 from pinfold.report import style
 from pinfold.teaching.indices import indices
-from pinfold.teaching.views import Picture, box, drawing
+from pinfold.teaching.views import Picture, box, drawing, legend_below
 
 _DEEPEST_DRAWN = 4
 _LOOKS: dict[str, style.Look] = {
@@ -56,17 +55,19 @@ class PuncturablePrf:
                 self._key.puncture(point)
 
     def draw(self) -> Picture:
-        if self.depth > _DEEPEST_DRAWN:
-            raise InputError(f"a tree deeper than {_DEEPEST_DRAWN} is too wide to draw")
-        with drawing("The PRF's tree, and the seeds in its key", 0.45 * self.depth + 1.1) as picture:
-            axes = picture.figure.add_subplot()
-            _draw_tree(axes, self._key)
-            handles = [Patch(label=name, ec="black", **look) for name, look in _LOOKS.items()]
-            picture.figure.legend(handles=handles, loc="outside lower center", ncols=3)
-        return picture
+        return draw_key(self._key)
 
     def _points(self, *points: int) -> list[int]:
         return indices(points, 2**self.depth, "the points")
+
+
+def draw_key(key: Pprf) -> Picture:
+    if key.depth > _DEEPEST_DRAWN:
+        raise InputError(f"a tree deeper than {_DEEPEST_DRAWN} is too wide to draw")
+    with drawing("The PRF's tree, and the seeds in its key", 0.4 * key.depth + 0.9) as picture:
+        _draw_tree(picture.figure.add_subplot(), key)
+        legend_below(picture, _LOOKS)
+    return picture
 
 
 def _draw_tree(axes: Axes, key: Pprf) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
 from matplotlib.axes import Axes
-from matplotlib.patches import Patch
 
 from pinfold.common.randomness import seeded
 from pinfold.engines import new_engine
@@ -13,7 +12,7 @@ from pinfold.errors import InputError, StoreDamaged
 from pinfold.primitives import key_tree
 from pinfold.report import style
 from pinfold.teaching.indices import indices
-from pinfold.teaching.views import Picture, box, drawing
+from pinfold.teaching.views import Picture, box, drawing, legend_below
 
 _MOST_DRAWN = 16
 _LOOKS: dict[str, style.Look] = {
@@ -78,8 +77,7 @@ class KeyTree:
                 axes.set_title(title, loc="left", weight="bold")
                 self._draw_panel(axes, keys, before)
             if len(panels) > 1:
-                handles = [Patch(label=name, ec="black", **look) for name, look in _LOOKS.items()]
-                picture.figure.legend(handles=handles, loc="outside lower center", ncols=3)
+                legend_below(picture, _LOOKS)
         return picture
 
     def _set_up(self, root_key: bytes, items: Mapping[int, bytes]) -> dict[int, bytes]:

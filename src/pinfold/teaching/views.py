@@ -1,6 +1,6 @@
 """Pictures and tables that show themselves in Jupyter."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from io import BytesIO
@@ -9,6 +9,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 
 from pinfold.common.display import Row, dataframe, html_table, text_table
 from pinfold.report import style
@@ -56,6 +57,11 @@ def box(axes: Axes, x: float, y: float, text: str, look: style.Look, size: float
     """A node of a diagram."""
     frame = {"boxstyle": "round,pad=0.35", "edgecolor": "#222222", "linewidth": 0.6} | look
     axes.text(x, y, text, ha="center", va="center", size=size, bbox=frame, parse_math=False)
+
+
+def legend_below(picture: Picture, looks: Mapping[str, style.Look]) -> None:
+    handles = [Patch(label=name, ec="black", **look) for name, look in looks.items()]
+    picture.figure.legend(handles=handles, loc="outside lower center", ncols=len(looks))
 
 
 @dataclass(frozen=True, repr=False)

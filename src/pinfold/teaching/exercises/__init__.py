@@ -2,6 +2,7 @@
 
 from pinfold.teaching.exercises import (
     breaking,
+    deleting,
     figures,
     hiding,
     log,
@@ -11,4 +12,4 @@ from pinfold.teaching.exercises import (
     recovery,
 )
 
-__all__ = ["breaking", "figures", "hiding", "log", "planning", "puncturing", "queueing", "recovery"]
+__all__ = ["breaking", "deleting", "figures", "hiding", "log", "planning", "puncturing", "queueing", "recovery"]
