@@ -19,7 +19,7 @@ _PART_OF = {KEYS: "key_tree", TABLE: "key_table", JOURNAL: "journal"}
 _PART_OF |= dict.fromkeys(COPY_OF.values(), "copies")
 
 FILES, COMMITS = 8192, 8  # in a store, and in each way of deleting from it
-GROUPS, PUNCTURES = 4096, 200  # of the keys that are punctured with no file system
+GROUPS, PUNCTURES = 4096, 600  # of the keys that are punctured with no file system
 
 Blocks = Counter[str]  # by part
 

@@ -7,30 +7,29 @@ from pinfold.report.claims import Claim
 from pinfold.report.experiments import Findings, Item, Row, column, where
 from pinfold.report.style import draw_table
 from pinfold_experiments.holepunch.inputs import Inputs
-from pinfold_experiments.holepunch.published import NAMES
 
-OPERATIONS = {
-    "rotation": "Rotate the master key",
-    "unlink": "Delete a file",
-    "last-tag": "Refresh the PPRF key",
-    "full-block": "Erase in a full block of keys",
+JOURNALLED = {
+    "rotation": "rotate the master key",
+    "unlink": "delete a file",
+    "last-tag": "refresh the PPRF key",
 }
+OPERATIONS = JOURNALLED | {"full-block": "truncate, in a full block"}
 COUNTS = {
     "cuts": "Power cuts",
     "failures": "Failures",
     "unopened": "Store does\nnot open",
-    "most_lost": "Most files lost,\nif it opens",
+    "most_lost": "Else, most\nfiles lost",
 }
 
 
 def compute(inputs: Inputs) -> Findings:
     rows: list[Row] = [
-        {"kind": "published", "scheme": "Holepunch", "operation": "Any", "failures": 0},
-        {"kind": "published", "scheme": "ERASER", "operation": "Any", "most_lost": 64},
+        {"kind": "published", "scheme": "Holepunch", "operation": "any", "failures": 0},
+        {"kind": "published", "scheme": "ERASER", "operation": "any", "most_lost": 64},
     ]
-    for scheme, names in (("holepunch", list(OPERATIONS)[:3]), ("eraser", ["full-block"])):
-        tallies = explore(scheme, inputs.seed, names, share=inputs.share_of_cuts)
-        rows += [_row(NAMES[scheme], tally) for tally in tallies]
+    sampled = explore("holepunch", inputs.seed, JOURNALLED, share=inputs.share_of_cuts)
+    rows += [_row("Holepunch", tally) for tally in sampled]
+    rows += [_row("ERASER", tally) for tally in explore("eraser", inputs.seed, ["full-block"])]
     ours = where(rows, kind="measured", scheme="Holepunch")
     (eraser,) = where(rows, kind="measured", scheme="ERASER")
     cuts = sum(column(ours, "cuts"))
@@ -50,7 +49,7 @@ def compute(inputs: Inputs) -> Findings:
             "Most files that ERASER loses in one cut",
             "files",
             64,
-            eraser["most_lost"] if eraser["cuts"] else None,
+            eraser["most_lost"],
             "Section 3.4",
             f"Those under one block of keys. After {eraser['unopened']} of {eraser['cuts']} cuts "
             "it is worse: the root of its tree and the anchor disagree, so nothing opens.",
@@ -75,11 +74,11 @@ def _row(scheme: str, tally: Tally) -> Row:
 
 def draw(figure: Figure, rows: list[Row]) -> None:
     body = [
-        [f"{row['scheme']}: {row['operation'].lower().replace('pprf', 'PPRF')}", row["kind"]]
+        [f"{row['scheme']}: {row['operation']}", row["kind"]]
         + [str(row.get(name, "")) for name in COUNTS]
         for row in rows
     ]
-    draw_table(figure.add_subplot(), ["Operation", "Kind", *COUNTS.values()], body, first=0.27)
+    draw_table(figure.add_subplot(), ["Operation", "Kind", *COUNTS.values()], body, first=0.3)
 
 
 ITEM = Item(
@@ -87,7 +86,7 @@ ITEM = Item(
     title="Crashes: cutting the power",
     caption="The three operations that the paper journals. The power is cut after each write, "
     "sync and update of the anchor, and again during recovery, with unsynced writes kept, "
-    "dropped, reordered or torn.",
+    "dropped, reordered or torn. Holepunch's cuts are a seeded sample, and all under --full.",
     inputs=("seed", "share_of_cuts"),
     compute=compute,
     draw=draw,

@@ -23,7 +23,7 @@ class Inputs:
     runs: int = whole(3, 1, 100, "timed runs of each scheme")
     mounts: bool = flag(False, "whether to run bonnie++, cat and rm on real mounts")
     batch: int = whole(64, 2, 256, "deletions in a batch, where IOs are counted")
-    share_of_cuts: float = real(1, 0.05, 1, "of the crash explorer's power cuts, those tried")
+    share_of_cuts: float = real(0.25, 0.05, 1, "chance that each power cut in Holepunch is tried")
 
 
 FORMULAS = ("bytes_per_inode", "keys_per_block", "node_bytes", "entry_bytes")

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from pinfold.common import extras
 from pinfold.errors import DeviceUnavailable
+from pinfold.holepunch.fuse import mounts as fuse
 from pinfold.models.timing import seconds
 from pinfold_experiments.holepunch.published import CAT, COMMAND_FILES, FILES_A_SECOND, RM
 from pinfold_experiments.holepunch.small_files import LARGEST, PASSWORD, SMALLEST, Run, Stores
@@ -21,15 +21,12 @@ _PATIENCE = 60  # seconds, for a mount to appear or to end
 
 
 def lacking() -> str | None:
-    if not _bonnie():
-        return "bonnie++ is not installed"
-    if not (shutil.which("fusermount3") and os.access("/dev/fuse", os.R_OK | os.W_OK)):
-        return "this machine offers no FUSE 3"
-    return extras.lacking("fuse") if "fuse" in extras.EXTRAS else None
+    """What this machine needs for these tests."""
+    return fuse.lacking() or (None if _bonnie() else "bonnie++")
 
 
 def on_mounts(stores: Stores, files: int, seed: int) -> Run:
-    """Bonnie++ takes no seed."""
+    """Bonnie++ takes no seed. The times of cat and rm are scaled to the paper's 10,000 files."""
     results = {scheme: _on_a_mount(store, files) for scheme, store in stores.items()}
     tests = set.intersection(*map(set, results.values()))
     return {test: {scheme: results[scheme][test] for scheme in stores} for test in tests}

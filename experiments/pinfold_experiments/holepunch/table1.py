@@ -32,8 +32,8 @@ def compute(inputs: Inputs) -> Findings:
     rows = [*_rows("published", PAPER, [printed]), *_measure(API, through_the_api, inputs)]
     why_not = "It takes real mounts: --full, or --set mounts=true."
     if inputs.mounts and (lacking := mounts.lacking()):
-        warnings.warn(f"nothing was timed on a mount: {lacking}", stacklevel=2)
-        why_not = f"It takes real mounts: {lacking}."
+        warnings.warn(f"nothing was timed on a mount, which needs {lacking}", stacklevel=2)
+        why_not = f"It takes real mounts, which need {lacking}."
     elif inputs.mounts:
         rows += _measure(MOUNT, mounts.on_mounts, inputs)
         why_not = "It ended too soon for bonnie++ to give a rate. Set more files."

@@ -13,10 +13,15 @@ from pinfold.cli.output import JsonFlag, print_json, say, working
 def reproduce(
     targets: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[PAPER[/ITEM]]...", help="Such as holepunch or safetypin/fig8. By default, all."),
+        typer.Argument(
+            metavar="[PAPER[/ITEM]]...",
+            help="Such as holepunch or safetypin/fig8. By default, all.",
+        ),
     ] = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The report's folder.")] = Path("out"),
-    full: Annotated[bool, typer.Option("--full", help="Run for longer, and on real mounts.")] = False,
+    full: Annotated[
+        bool, typer.Option("--full", help="Run for longer, and on real mounts.")
+    ] = False,
     changes: Changes = None,
     style: Annotated[
         str, typer.Option(metavar="paper|talk", help="For print or slides.")

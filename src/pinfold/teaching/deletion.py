@@ -8,7 +8,7 @@ from random import Random
 from pinfold.common.names import unknown
 from pinfold.common.numbers import check_whole
 from pinfold.errors import InputError
-from pinfold.hardware.power import FATES, land, settle, survivors
+from pinfold.hardware.power import land, settle, survivors
 from pinfold.hardware.recording import Write
 from pinfold.holepunch.evidence.rig import AnchorUpdate, Step
 from pinfold.report import style
@@ -16,6 +16,7 @@ from pinfold.teaching.seized import Files, Seized
 from pinfold.teaching.views import Picture, Table, drawing, legend_below
 
 _MOST_DRAWN = 8
+_FATES = ["kept", "dropped", "torn", "reordered", "only the last"]
 _LOOKS: dict[str, style.Look] = {
     "intact": {"facecolor": style.SKY},
     "deleted": {"facecolor": "white"},
@@ -37,12 +38,13 @@ class Deletion:
     def crash(self, after: int, unsynced: str = "kept") -> Seized:
         """Cuts the power after that many steps. `unsynced` is the fate of the writes in flight."""
         check_whole("the number of steps", after, 0, len(self._steps))
-        if unsynced not in FATES:
-            raise unknown("fate", str(unsynced), list(FATES))
+        if unsynced not in _FATES:
+            raise unknown("fate", str(unsynced), _FATES)
         before, done, disk = self._before, self._steps[:after], self._before.disk.copy()
         in_flight = settle(disk, [step for step in done if not isinstance(step, AnchorUpdate)])
         if in_flight:
-            land(disk, survivors(disk, in_flight, unsynced, Random(after)))
+            fate = unsynced.replace("only the last", f"only{len(in_flight) - 1}")
+            land(disk, survivors(disk, in_flight, fate, Random(after)))
         anchors = [before.anchor, *(step.record for step in done if isinstance(step, AnchorUpdate))]
         history = [*before.history, *(step for step in done if isinstance(step, Write))]
         return replace(before, disk=disk, history=history, anchor=anchors[-1])

@@ -17,7 +17,13 @@ from pinfold.report import style
 from pinfold.teaching.seized import PASSWORD
 from pinfold.teaching.views import Picture, box, drawing, legend_below
 
-_PLACES = ("the anchor", "the root block", "the branch", "the chunk's PPRF key", "the table's block")
+_PLACES = (
+    "the anchor",
+    "the root block",
+    "the branch",
+    "the chunk's PPRF key",
+    "the table's block",
+)
 _MOST_DRAWN = 8
 _LOOKS: dict[str, style.Look] = {
     "key unchanged": {"facecolor": "white"},

@@ -24,7 +24,9 @@ _MOST_FILES, _LONGEST_NAME, _LONGEST_TEXT = 100, 40, 4096
 class Laptop:
     """It starts with some files, given as texts by name. Each deletion is committed at once."""
 
-    def __init__(self, files: Mapping[str, str], scheme: str = "holepunch", *, seed: int = 0) -> None:
+    def __init__(
+        self, files: Mapping[str, str], scheme: str = "holepunch", *, seed: int = 0
+    ) -> None:
         _check(files)
         self._rig = Rig(Settings(scheme, _SIZE, password_memory_kib=32), seed)
         self._system = system = FileSystem.create(self._rig.medium, PASSWORD)

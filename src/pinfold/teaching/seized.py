@@ -51,7 +51,7 @@ class Seized:
         rows = [
             {
                 "name": ", ".join(map(paths.join, file.paths)) or "(not found)",
-                "state": file.state,
+                "standing": file.standing,
                 "contents": file.contents.decode(errors="replace"),
             }
             for file in found

@@ -12,4 +12,14 @@ from pinfold.teaching.exercises import (
     recovery,
 )
 
-__all__ = ["breaking", "deleting", "figures", "hiding", "log", "planning", "puncturing", "queueing", "recovery"]
+__all__ = [
+    "breaking",
+    "deleting",
+    "figures",
+    "hiding",
+    "log",
+    "planning",
+    "puncturing",
+    "queueing",
+    "recovery",
+]

@@ -30,7 +30,9 @@ def _largest_key(answer: object) -> str:
             raise Wrong(f"return {count} different points, not {len(points)}")
         spread = [point * 2**depth // count for point in range(count)]
         if (size := _size(depth, points)) < _size(depth, spread):
-            raise Wrong(f"at depth {depth}, your {count} points give {size:,} bytes. Others give more")
+            raise Wrong(
+                f"at depth {depth}, your {count} points give {size:,} bytes. Others give more"
+            )
     return "Even this falls short of 2 * depth * 33 bytes a puncture, as the top levels are shared."
 
 
@@ -48,4 +50,6 @@ def _commit_point(answer: object) -> str:
         truth = next(n for n in cuts if deletion.crash(n, "dropped").restart() == {"notes": "kept"})
         hint = "What does recovery need to find, and when is that sure to be on the disk?"
         expect_near(call(answer, list(deletion.steps)), truth, 0, f"for {scheme}", hint)
-    return "From there on the file stays deleted. It is beyond a thief only once the anchor changes."
+    return (
+        "From there on the file stays deleted. It is beyond a thief only once the anchor changes."
+    )
