@@ -1,4 +1,3 @@
-import csv
 import json
 import re
 from dataclasses import replace
@@ -14,12 +13,12 @@ from pinfold.report.claims import Claim
 from pinfold.report.files import write_report
 from pinfold_experiments.safetypin import PAPER
 from support import ROOT
+from support.figures import check_data_is_current, check_picture_is_current, inputs_read, rows_of
 
 ITEMS = {item.name: item for item in PAPER.items}
 MODELLED = [name for name in ITEMS if name not in ("table2", "table7", "instructions")]
 BEYOND = ("fig13-full", "burst", "age", "instructions")
 COMMITTED = ROOT / "paper_figures/safetypin"
-STALE = "out of date; run `make paper-figures`"
 
 
 @pytest.fixture(scope="module")
@@ -34,16 +33,11 @@ def claims(report):
     return json.loads((report / "claims.json").read_text())
 
 
-def _rows(path):
-    with path.open(encoding="utf-8") as file:
-        return list(csv.DictReader(file))
-
-
 def test_every_item_has_its_four_files_and_says_what_kind_each_number_is(report):
     for name in ITEMS:
         for suffix, start in (("svg", b"<?xml"), ("pdf", b"%PDF"), ("png", b"\x89PNG")):
             assert (report / f"safetypin/{name}.{suffix}").read_bytes().startswith(start)
-        kinds = {row["kind"] for row in _rows(report / f"safetypin/{name}.csv")}
+        kinds = {row["kind"] for row in rows_of(report / f"safetypin/{name}.csv")}
         ours = {"measured" if name in ("table2", "table7") else "modelled"}
         assert kinds == (ours if name in BEYOND else ours | {"published"})
         assert (COMMITTED / f"{name}.svg").exists()
@@ -51,26 +45,12 @@ def test_every_item_has_its_four_files_and_says_what_kind_each_number_is(report)
 
 @pytest.mark.parametrize("name", MODELLED)
 def test_the_committed_data_is_current(report, name):
-    def cells(folder, as_number):
-        values = [cell for row in _rows(folder / f"{name}.csv") for cell in row.values()]
-        return [cell if (n := read_number(cell)) is None else as_number(n) for cell in values]
-
-    kept = cells(COMMITTED, lambda number: pytest.approx(number, rel=1e-4))
-    assert cells(report / "safetypin", float) == kept, STALE
+    check_data_is_current(report, "safetypin", name)
 
 
 @pytest.mark.parametrize("name", MODELLED)
 def test_the_committed_picture_is_current(report, name):
-    """Up to rounding, which differs between processors and so changes the hashed ids too."""
-
-    def parts(folder):
-        text = re.sub(r"\b[hmp][0-9a-f]{10}\b", "id", (folder / f"{name}.svg").read_text("utf-8"))
-        number = r"-?\d+(?:\.\d+)?"
-        return re.split(number, text), list(map(float, re.findall(number, text)))
-
-    (words, numbers), (kept_words, kept_numbers) = parts(report / "safetypin"), parts(COMMITTED)
-    same = words == kept_words and numbers == pytest.approx(kept_numbers, abs=0.5)
-    assert same, STALE
+    check_picture_is_current(report, "safetypin", name)
 
 
 def test_every_difference_has_a_reason(claims):
@@ -104,7 +84,7 @@ def test_the_main_findings(claims, what, value, verdict):
     ],
 )
 def test_simulated_points_lie_on_their_lines(report, name, keys, result, within):
-    rows = _rows(report / f"safetypin/{name}.csv")
+    rows = rows_of(report / f"safetypin/{name}.csv")
     line = {tuple(map(row.get, keys)): row[result] for row in rows if row["method"] == "formula"}
     points = [row for row in rows if row["method"] == "simulation"]
     assert len(points) >= 4
@@ -124,15 +104,7 @@ def test_the_page_is_self_contained(report, claims):
 
 @pytest.mark.parametrize("name", ITEMS)
 def test_an_item_lists_exactly_the_inputs_that_it_reads(name):
-    inputs, read = PAPER.inputs(), set()
-
-    class Watched:
-        def __getattr__(self, field):
-            read.add(field)
-            return getattr(inputs, field)
-
-    ITEMS[name].compute(Watched())
-    assert read == set(ITEMS[name].inputs)
+    assert inputs_read(ITEMS[name], PAPER.inputs()) == set(ITEMS[name].inputs)
 
 
 def test_a_changed_input_flows_through_and_is_not_held_against_the_paper():

@@ -53,6 +53,12 @@ NEAR_MISSES = [
     ("bottleneck", "elgamal_rate", "another does better"),
     ("largest-cluster", 60, "would fit too"),
     ("largest-cluster", 70, "That needs"),
+    ("seeds", lambda depth, points: ["0", "1"], "no seed '1'"),
+    ("seeds", lambda depth, points: ["0"], "you lack 1"),
+    ("largest-key", lambda depth, count: range(count), "Others give more"),
+    ("largest-key", lambda depth, count: [0] * count, "different points"),
+    ("commit-point", len, "too high"),
+    ("commit-point", lambda steps: 3, "too low"),
 ]
 
 

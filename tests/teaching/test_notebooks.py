@@ -37,6 +37,12 @@ PROMISED = {
     "06-queues": ["the fleet is overloaded", "wait for the log"],
     "07-planning": ["3,021 SoloKey", "20 (set by failure)", "Made-up token", "PINs of pins.csv"],
     "08-figures": ["SafeNet, 10 evil: cost: An erratum", "not-comparable"],
+    "09-holepunch": [
+        "puncturing 6 adds 66 bytes",
+        "diary   deleted   I met Bob at noon",
+        "{'recipe': 'flour, eggs, milk', 'thesis': 'chapter one'}",
+        "{'recipe': None, 'thesis': None}",
+    ],
 }
 
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)

@@ -6,11 +6,12 @@ from functools import partial
 from random import Random
 from stat import S_IFREG
 
-from pinfold.hardware.disk import MemoryDisk
+from pinfold.hardware.disk import BLOCK, MemoryDisk
 from pinfold.hardware.recording import RecordingDisk
 from pinfold.holepunch.evidence.rig import Rig
 from pinfold.holepunch.filesystem import FileSystem
 from pinfold.holepunch.inode import ROOT
+from pinfold.holepunch.keys.key_tree import FAN_OUT
 from pinfold.holepunch.layout import COPY_OF, GROUP, JOURNAL, KEYS, TABLE
 from pinfold_experiments.holepunch.keys import filled, settings_for, victims
 
@@ -19,7 +20,7 @@ _PART_OF = {KEYS: "key_tree", TABLE: "key_table", JOURNAL: "journal"}
 _PART_OF |= dict.fromkeys(COPY_OF.values(), "copies")
 
 FILES, COMMITS = 8192, 8  # in a store, and in each way of deleting from it
-GROUPS, PUNCTURES = 4096, 600  # of the keys that are punctured with no file system
+GROUPS, PUNCTURES = 4096, 300  # of the keys that are punctured with no file system
 
 Blocks = Counter[str]  # by part
 
@@ -47,7 +48,10 @@ def deletions(scheme: str, size: float, batch: int, seed: int) -> Iterator[tuple
 
 
 def lone_punctures(size: float, seed: int) -> list[Blocks]:
-    """What each writes, once the key is large enough to lie under several branches."""
+    """What each writes, once deletions in a few busy blocks have filled the key's first branch.
+
+    The node that changes and the nodes that are added then lie under different branches.
+    """
     disk, settings = RecordingDisk(MemoryDisk()), settings_for("holepunch", size)
     keys = filled(settings, GROUPS, seed, disk)
 
@@ -56,8 +60,8 @@ def lone_punctures(size: float, seed: int) -> list[Blocks]:
             keys.replace(group * GROUP)
         keys.commit({})
 
-    for _ in range(2):
-        puncture(*range(GROUPS))
+    while keys.memory < FAN_OUT * BLOCK:
+        puncture(*range(0, GROUPS, 8))
     groups = victims(GROUPS, PUNCTURES, "random", seed)
     return [_written(disk, partial(puncture, group)) for group in groups]
 
