@@ -7,6 +7,7 @@ With the scheme and the seed, that name replays it.
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from random import Random
+from typing import Any
 
 from pinfold.common.names import unknown
 from pinfold.errors import InputError
@@ -20,7 +21,7 @@ from pinfold.holepunch.evidence.verdict import Promises, Verdict, judge
 from pinfold.holepunch.settings import Settings
 
 KILLED = "killed"  # the process dies, and what it had not synced is still only in the host's cache
-_SETTINGS = {"size": 2**26, "password_memory_kib": 32}
+_SETTINGS: dict[str, Any] = {"size": 2**26, "password_memory_kib": 32}
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,15 @@ class Tally:
     cuts: int = 0
     cuts_in_recovery: int = 0  # of those
     failures: list[Outcome] = field(default_factory=list)
+
+    @property
+    def most_lost(self) -> int:
+        """Files, from a store that still opens."""
+        return max((f.verdict.lost for f in self.failures if f.verdict.opens), default=0)
+
+    @property
+    def stores_lost(self) -> int:
+        return sum(not failure.verdict.opens for failure in self.failures)
 
 
 def explore(
