@@ -8,6 +8,6 @@ PAPER = Paper(
     name="holepunch",
     title="Holepunch: Fast, Secure File Deletion with Crash Consistency",
     inputs=Inputs,
-    full={"files": 2**14, "runs": 5, "mounts": True, "share_of_cuts": 1},
+    full={"files": 2**14, "mounts": True, "share_of_cuts": 1},
     items=tuple(module.ITEM for module in (fig6, table1, ios, growth, crashes, text)),
 )

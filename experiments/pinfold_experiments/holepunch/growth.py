@@ -5,7 +5,7 @@ from itertools import pairwise
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pinfold.holepunch.keys import HolepunchKeys
+from pinfold.holepunch.keys.holepunch import HolepunchKeys
 from pinfold.holepunch.layout import GROUP
 from pinfold.report import style
 from pinfold.report.claims import Claim
@@ -36,8 +36,9 @@ def compute(inputs: Inputs) -> Findings:
             1.4,
             max(after - before for before, after in pairwise(sizes["random"])) / 1000,
             "Section 6.2",
-            "Only the first puncture of a key adds this much.",
+            "Only the first puncture of a key adds this much. The paper's is for 1 TB.",
             precision=0.05,
+            comparable=inputs.disk_tib == 1,
             kind="measured",
         ),
         *(

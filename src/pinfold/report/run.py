@@ -65,7 +65,8 @@ def run(paper: Paper, item: Item, inputs: Any, style: str) -> Reproduction:
     # The seed and the effort are our own choices. All other inputs are the paper's.
     own = {name: getattr(inputs, name) for name in ("seed", *paper.full)}
     as_published = paper.inputs(**own)
-    if any(getattr(inputs, name) != getattr(as_published, name) for name in item.inputs):
+    changed = any(getattr(inputs, name) != getattr(as_published, name) for name in item.inputs)
+    if changed and any(claim.kind == "modelled" for claim in claims):
         before = {claim.what: claim for claim in item.compute(as_published).claims}
         claims = [_unless_moved(claim, before.get(claim.what)) for claim in claims]
     figure = drawn(lambda figure: item.draw(figure, findings.rows), item.size, style)

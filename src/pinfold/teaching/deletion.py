@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from random import Random
 
-
 from pinfold.common.names import unknown
 from pinfold.common.numbers import check_whole
 from pinfold.errors import InputError

@@ -9,7 +9,7 @@ from pinfold.errors import InputError
 from pinfold.holepunch.evidence.rig import Rig
 from pinfold.holepunch.filesystem import FileSystem
 from pinfold.holepunch.inode import ROOT
-from pinfold.holepunch.keys import HolepunchKeys
+from pinfold.holepunch.keys.holepunch import HolepunchKeys
 from pinfold.holepunch.settings import BYTES_PER_INODE, KEYS_PER_BLOCK, Settings
 from pinfold.teaching.deletion import Deletion
 from pinfold.teaching.key_chain import chain_of, draw_chains
