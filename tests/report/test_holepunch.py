@@ -69,12 +69,16 @@ def test_the_committed_files_are_current(report, name):
         ("Most blocks of the key tree that a puncture writes", 6, "differs"),
         ("Power cuts after which Holepunch is inconsistent", 0, "agrees"),
         ("Most files that ERASER loses in one cut", 64, "agrees"),
-        ("Build Linux: Holepunch's speed over ERASER's", None, "not-run"),
     ],
 )
 def test_the_main_findings(claims, what, value, verdict):
     (claim,) = [claim for claim in claims if claim["what"] == what]
     assert (claim["reproduced"], claim["verdict"]) == (pytest.approx(value, rel=1e-3), verdict)
+
+
+def test_without_mounts_only_bonnies_tests_are_run(claims):
+    run = [c["what"] for c in claims if c["item"] == "table1" and c["verdict"] != "not-run"]
+    assert {what.split(":")[0] for what in run} == set(published.FILES_A_SECOND)
 
 
 @pytest.mark.parametrize("name", ITEMS)

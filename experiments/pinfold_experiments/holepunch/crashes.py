@@ -52,7 +52,7 @@ def compute(inputs: Inputs) -> Findings:
             eraser["most_lost"],
             "Section 3.4",
             f"Those under one block of keys. After {eraser['unopened']} of {eraser['cuts']} cuts "
-            "it is worse: the root of its tree and the anchor disagree, so nothing opens.",
+            "it is worse: the anchor's key opens no root of its tree, so all are lost.",
             kind="measured",
         ),
     ]

@@ -54,7 +54,7 @@ def _puncture_claims(trees: list[int]) -> Iterator[Claim]:
         kind="measured",
     )
     yield Claim(
-        "The same, by the journal's count",
+        "The same, against what the paper journals",
         "blocks",
         7,
         max(trees),

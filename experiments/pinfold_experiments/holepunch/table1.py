@@ -89,11 +89,10 @@ def _note(row: Row, ratio: str) -> str:
     notes = [f"Timed through {row['source']}."]
     if ratio == "holepunch_over_eraser" and "lowest" in row:
         notes.append(f"Single runs gave {row['lowest']:.2f} to {row['highest']:.2f}.")
-    if ratio == "holepunch_over_plain":
-        notes.append(
-            "Our schemes share a file system in Python, whose work outweighs the keys'. "
-            "Unlike dm-crypt, plain has a key for each file, which it derives at every use."
-        )
+    if ratio == "holepunch_over_plain" and "delete" in row["test"]:
+        notes.append("Erasing is paid for once a batch, so this depends on the number of files.")
+    elif ratio == "holepunch_over_plain":
+        notes.append("Unlike dm-crypt, plain derives a key for each file, at every use.")
     elif row["test"] == "Random delete":
         notes.append("Our table is small enough that a batch shares punctures even at random.")
     return " ".join(notes)
