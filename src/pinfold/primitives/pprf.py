@@ -6,6 +6,7 @@ x, replace the seed above it with the siblings of its path: they give every othe
 The key is an array of 33-byte nodes, as in the paper's Figure 5. The root is node 0.
 """
 
+from collections import OrderedDict
 from collections.abc import Iterator
 from enum import IntEnum
 from struct import Struct
@@ -16,6 +17,7 @@ SEED_SIZE, NODE_SIZE = 32, 33
 _CHILDREN, _INNER_NODE = Struct(">II"), Struct(">II24xB")
 _COUNTERS = b"".join(number.to_bytes(16) for number in range(4))
 _ECB = modes.ECB()
+_CACHED = 4096  # expansions
 
 
 class Kind(IntEnum):
@@ -54,7 +56,7 @@ class Pprf:
 
     def __init__(self, depth: int, nodes: bytes | bytearray) -> None:
         self.depth, self.nodes = depth, bytearray(nodes)
-        self._recent: dict[int, tuple[bytes, tuple[bytes, bytes]]] = {}  # one expansion a level
+        self._recent: OrderedDict[bytes, tuple[bytes, bytes]] = OrderedDict()
 
     @classmethod
     def from_seed(cls, depth: int, seed: bytes) -> "Pprf":
@@ -68,7 +70,7 @@ class Pprf:
         """Raises Punctured."""
         _, level, seed = self._find(x)
         for below in range(level, self.depth):
-            seed = self._expand(below, seed)[self._bit(x, below)]
+            seed = self._expand(seed)[self._bit(x, below)]
         return seed
 
     def puncture(self, x: int) -> int:
@@ -76,12 +78,12 @@ class Pprf:
         changed, level, seed = self._find(x)
         node, left = changed, len(self)
         for below in range(level, self.depth):
-            children, bit = self._expand(below, seed), self._bit(x, below)
+            children = self._recent.pop(seed, None) or expand(seed)  # no seed above x may stay
             self.nodes += _SEED.join(children) + _SEED
             self._set(node, _INNER_NODE.pack(left, left + 1, Kind.INNER))
+            bit = self._bit(x, below)
             node, seed, left = left + bit, children[bit], left + 2
         self._set(node, _PUNCTURED_NODE)
-        self._recent.clear()  # it holds the seeds above x
         return changed
 
     def walk(self) -> Iterator[tuple[int, int, Kind, bytes]]:
@@ -109,12 +111,13 @@ class Pprf:
             raise Punctured(f"the key is punctured at {x}")
         return node, self.depth - height, seed
 
-    def _expand(self, level: int, seed: bytes) -> tuple[bytes, bytes]:
+    def _expand(self, seed: bytes) -> tuple[bytes, bytes]:
         """Points that are near each other share most of a path."""
-        recent = self._recent.get(level)
-        if recent is None or recent[0] != seed:
-            recent = self._recent[level] = seed, expand(seed)
-        return recent[1]
+        children = self._recent.pop(seed, None) or expand(seed)
+        self._recent[seed] = children
+        if len(self._recent) > _CACHED:
+            self._recent.popitem(last=False)
+        return children
 
     def _bit(self, x: int, level: int) -> int:
         return x >> (self.depth - 1 - level) & 1
