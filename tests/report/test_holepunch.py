@@ -19,7 +19,7 @@ from support.figures import (
 )
 
 ITEMS = {item.name: item for item in PAPER.items}
-QUICK = {"files": 64, "runs": 2}
+QUICK = {"files": 64, "runs": 1}
 
 # From bonnie++ 2.00a. Its sequential stat ended too soon to be timed.
 BONNIE = (
