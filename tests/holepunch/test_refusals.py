@@ -86,6 +86,19 @@ def test_settings_that_would_weaken_deletion(home, change):
     refused(home, StoreDamaged, "settings have been changed")
 
 
+def test_a_header_cannot_name_code_to_load_or_an_anchor_inside_the_store(home):
+    shutil.copytree(home / "anchor", home / "store/anchor")
+    refused(home, InputError, "must lie apart", anchor_dir=home / "store/anchor")
+    edit_header(home, lambda fields: fields.update(anchor="pkcs11:module=/nowhere.so"))
+    refused(home, InputError, "only a tpm anchor has a setting")
+
+
+def test_a_region_that_is_a_link_is_not_written_through(home):
+    (home / "store/maps").rename(home / "precious")
+    (home / "store/maps").symlink_to(home / "precious")
+    refused(home, StoreDamaged, "maps is not a plain file")
+
+
 def test_a_root_that_is_damaged_twice(home):
     for region in ("keys", "keys-copy"):
         spoil(home, region, 0)

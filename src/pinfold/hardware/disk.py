@@ -6,7 +6,9 @@ reorder or tear any write.
 
 import errno
 import os
+import stat
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
@@ -14,13 +16,18 @@ from pinfold.errors import DeviceUnavailable, StoreDamaged
 
 BLOCK = 4096
 EMPTY_BLOCK = bytes(BLOCK)
+_READS = 3
+
+
+class Unreadable(DeviceUnavailable):
+    """Unlike damage, this may pass, so nothing may be given up because of it."""
 
 
 class Disk(Protocol):
     """A write or a sync that fails raises DeviceUnavailable."""
 
     def read(self, region: str, first: int, count: int = 1) -> bytes:
-        """What was never written reads as zeros."""
+        """What was never written reads as zeros. Raises Unreadable."""
 
     def write(self, region: str, first: int, data: bytes | memoryview) -> None:
         """Whole blocks, which have been reserved."""
@@ -100,20 +107,23 @@ class FileDisk:
         self._files: dict[str, int] = {}
         try:
             for region in regions:
-                self._files[region] = os.open(folder / region, os.O_RDWR | os.O_CLOEXEC)
+                self._files[region] = os.open(folder / region, os.O_RDWR | os.O_NOFOLLOW)
+                if not stat.S_ISREG(os.fstat(self._files[region]).st_mode):
+                    raise OSError(errno.ELOOP, "", folder / region)
         except OSError as error:
             self.close()
-            if error.errno != errno.ENOENT:
+            if error.errno not in (errno.ENOENT, errno.ELOOP):
                 raise
-            raise StoreDamaged(f"the store is damaged: {error.filename} is missing") from None
+            fault = "is missing" if error.errno == errno.ENOENT else "is not a plain file"
+            raise StoreDamaged(f"the store is damaged: {error.filename} {fault}") from None
         self._unsynced = set(self._files.values())  # by a process that was killed, perhaps
 
     def read(self, region: str, first: int, count: int = 1) -> bytes:
         size = count * BLOCK
-        try:
-            return os.pread(self._files[region], size, first * BLOCK).ljust(size, b"\0")
-        except OSError:  # a bad sector is then seen as any other damage is
-            return b"\xee" * size
+        for _ in range(_READS):
+            with suppress(OSError):
+                return os.pread(self._files[region], size, first * BLOCK).ljust(size, b"\0")
+        raise Unreadable(f"cannot read block {first} of {self._folder / region}")
 
     def write(self, region: str, first: int, data: bytes | memoryview) -> None:
         file, offset = self._files[region], first * BLOCK

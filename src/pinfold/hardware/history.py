@@ -82,7 +82,7 @@ class HistoryDisk(WrappedDisk):
 
     def _append(self, entry: bytes) -> None:
         if self._file is None:
-            self._file = os.open(self._path, os.O_RDWR | os.O_CREAT | os.O_CLOEXEC, 0o600)
+            self._file = os.open(self._path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
         if not os.lseek(self._file, 0, os.SEEK_END):
             os.write(self._file, _HEADER.pack(_MAGIC, VERSION, True))
         fits = self.room() >= blocks_in(len(entry)) + SPARE_BLOCKS

@@ -1,4 +1,4 @@
-"""A store's trust anchor, on any backend that has one."""
+"""A store's trust anchor."""
 
 import os
 from collections.abc import Iterator
@@ -15,8 +15,8 @@ NAMES = ("sim", "swtpm", "tpm", "pkcs11")
 CAVEATS = {
     "sim": "a simulated anchor is a file, so a deletion is only as final as that file's erasure",
     "swtpm": "swtpm's state is a file, so a deletion is only as final as that file's erasure",
+    "pkcs11": "SoftHSM's token is files, so a deletion is only as final as their erasure",
 }
-_WITHOUT_ANCHORS = ("firmware", "qemu", "solokey")
 _USUAL_TPM = "tpm:path=/dev/tpmrm0"
 
 
@@ -42,8 +42,11 @@ class _Durable:
 def read_kind(text: str) -> str:
     """A backend's name and settings, in the form in which a store remembers them."""
     layout = Layout.parse(_USUAL_TPM if text == "tpm" else text)
-    if len(layout.groups) > 1 or layout.size or layout.kinds[0].name in _WITHOUT_ANCHORS:
+    if len(layout.groups) > 1 or layout.size or layout.kinds[0].name not in NAMES:
         raise InputError(f"an anchor is one of {', '.join(NAMES)}, not {layout.summary!r:.40}")
+    # This is read from a store before anything is authenticated, so it must name no code to load.
+    if layout.kinds[0].settings and layout.kinds[0].name != "tpm":
+        raise InputError("only a tpm anchor has a setting, as in tpm:path=/dev/tpmrm1")
     return str(layout.fitted(1))
 
 
@@ -59,12 +62,10 @@ def open_anchor(folder: Path, kind: str, *, provision: bool = False) -> Iterator
         if provision:
             backend.provision(0)
         backend.connect(0, keep)
-        if not found:
-            raise InputError(f"the backend {kind!r:.40} has no trust anchor")
         yield _Durable(found[0], folder)
 
 
 def discard(folder: Path, kind: str) -> bool:
     """Frees what the anchor holds in a TPM or on a token. Returns whether it held anything."""
-    with closing(Layout.parse(kind).kinds[0].opener()(folder)) as backend:
+    with closing(Layout.parse(read_kind(kind)).kinds[0].opener()(folder)) as backend:
         return bool(getattr(backend, "discard", int)())

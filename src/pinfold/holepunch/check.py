@@ -7,7 +7,7 @@ from stat import S_IFDIR
 
 from pinfold.errors import StoreDamaged
 from pinfold.holepunch import paths
-from pinfold.holepunch.directories import kind_in, number_in
+from pinfold.holepunch.directories import entry_for, kind_in, number_in
 from pinfold.holepunch.filesystem import FileSystem
 from pinfold.holepunch.inode import ROOT, TRASH, Inode
 from pinfold.holepunch.layout import Blocks
@@ -40,6 +40,7 @@ class Survey:
         self._system, self._storage = system, system.storage
         self.report = Report()
         self.unreadable: list[tuple[int, bytes, int]] = []  # the directory's number, name and entry
+        self.lost: set[int] = set()  # the inodes of those
         self.broken_directories: list[int] = []  # some of whose names are lost
         self.lost_tops: list[int] = []  # the root, or the trash
         self.nameless: list[int] = []
@@ -78,15 +79,19 @@ class Survey:
     def _visit(self, directory: Inode, name: bytes, entry: int, path: tuple[bytes, ...]) -> bool:
         """Whether it is a directory to go into."""
         number = number_in(entry)
-        self.names[number] += 1
+        cause = f"inode {number} is missing"
         self.names[directory.number] += kind_in(entry) == S_IFDIR and directory.number != TRASH
         try:
-            if (inode := self._storage.inodes.read(number)) is None:
-                raise StoreDamaged(f"inode {number} is missing")
+            inode = self._storage.inodes.read(number)
         except StoreDamaged as error:
+            inode, cause = None, str(error)
+        if inode is None or entry_for(inode) != entry:
             self.unreadable.append((directory.number, name, entry))
-            self._complain(path, str(error))
+            self._complain(path, cause)
+            if inode is None:  # or else the number has gone to another file
+                self.lost.add(number)
             return False
+        self.names[number] += 1
         if not inode.is_directory:
             self._examine(inode, path, again=self.names[number] > 1)
         return inode.is_directory and self.names[number] == 1
@@ -119,7 +124,7 @@ class Survey:
     def _check_the_rest(self) -> None:
         storage, problems = self._storage, self.report.problems
         for number in storage.inodes.numbers():
-            if number not in self.names:
+            if number not in self.names and number not in self.lost:
                 if (inode := storage.inodes.open.get(number)) and not inode.links:
                     self._examine(inode, (b"(open)",))
                 else:

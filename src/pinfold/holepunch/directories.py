@@ -20,12 +20,12 @@ _FIRST_SHIFT = HASH_BITS - FAN_BITS
 
 
 def entry_for(inode: Inode) -> int:
-    """What a name leads to: the inode's number, and four bits of its kind."""
-    return inode.number << 4 | S_IFMT(inode.mode) >> 12
+    """What a name leads to: most of the inode's generation, its number, and its kind."""
+    return inode.id % 2**60 << 4 | S_IFMT(inode.mode) >> 12
 
 
 def number_in(entry: int) -> int:
-    return entry >> 4
+    return (entry >> 4) % 2**32
 
 
 def kind_in(entry: int) -> int:

@@ -57,7 +57,8 @@ class FileSystem:
         storage.master.unlock(password)
         orphans = storage.load()
         system = cls(storage, medium.clock)
-        system.names.trash.load()
+        if not system.names.trash.load():
+            system.grace.end_the_unlisted()
         for number in orphans:
             storage.make_room(0, deleting=True)
             system.files.end_if_unwanted(storage.inodes.peek(number))

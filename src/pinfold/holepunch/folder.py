@@ -53,10 +53,14 @@ def read_header(store: Path) -> Header:
     raise StoreDamaged(f"the store is damaged: {path} has no valid version or name")
 
 
-def check_vacant(store: Path, anchor_dir: Path) -> None:
+def _check_apart(store: Path, anchor_dir: Path) -> None:
     inner, outer = sorted((store.resolve(), anchor_dir.resolve()), key=lambda p: -len(p.parts))
     if inner.is_relative_to(outer):
         raise InputError("the store and its anchor must lie apart, with neither inside the other")
+
+
+def check_vacant(store: Path, anchor_dir: Path) -> None:
+    _check_apart(store, anchor_dir)
     if (store / HEADER).exists():
         raise InputError(f"{store} already holds a store")
     for folder in (store, anchor_dir):
@@ -97,6 +101,7 @@ def opened(store: Path, anchor_dir: Path | None = None) -> Iterator[Medium]:
     """Holds the store and its anchor against all others. It needs no password."""
     header = read_header(store)
     anchor_dir = anchor_dir or Path(header.anchor_dir)
+    _check_apart(store, anchor_dir)
     if not anchor_dir.is_dir() or not any(path.name != LOCK for path in anchor_dir.iterdir()):
         raise WrongAnchor(
             f"the anchor {anchor_dir} is missing; if it has moved, give its new place"

@@ -8,7 +8,7 @@ from pinfold.errors import StoreDamaged
 from pinfold.holepunch.directories import number_in
 from pinfold.holepunch.errors import failure
 from pinfold.holepunch.files import Files
-from pinfold.holepunch.inode import ROOT, Inode
+from pinfold.holepunch.inode import ROOT, TRASH, Inode
 from pinfold.holepunch.namespace import TO_ADD, TO_REMOVE, Namespace
 from pinfold.holepunch.trash import Trashed
 
@@ -37,9 +37,18 @@ class Grace:
                 self._storage.inodes.remove(item.number)
                 self._storage.note_leak()
                 continue
-            inode.trashed = False
-            self._storage.inodes.touch(inode)
-            self._files.end_if_unwanted(inode)
+            self._end(inode)
+
+    def end_the_unlisted(self) -> None:
+        """A file whose record is damaged could never come back, and would never be erased."""
+        inodes = self._storage.inodes
+        for number in list(inodes.numbers()):
+            self._storage.make_room(0, deleting=True)
+            with suppress(StoreDamaged):
+                if number == TRASH:
+                    self._storage.forget_names(inodes.peek(TRASH))
+                elif number not in self._items and (inode := inodes.peek(number)).trashed:
+                    self._end(inode)
 
     def listing(self) -> Iterator[tuple[tuple[bytes, ...], Trashed]]:
         """Oldest first, each with the path that it would have now."""
@@ -59,13 +68,18 @@ class Grace:
         self._names.attach(directory, name, inode)
         return inode
 
+    def _end(self, inode: Inode) -> None:
+        inode.trashed = False
+        self._storage.inodes.touch(inode)
+        self._files.end_if_unwanted(inode)
+
     def _path_of(self, directory: int, known: dict[int, tuple[bytes, ...]]) -> tuple[bytes, ...]:
         below: list[tuple[int, bytes]] = []
         while directory not in known:
             step = None
             with suppress(OSError, StoreDamaged, StopIteration):
                 step = self._step_up(self._names.directory(directory))
-            if step is None:
+            if step is None or len(below) > self._storage.inodes.count:  # or it goes round
                 known[directory] = LOST
             else:
                 below.append((directory, step[1]))

@@ -1,4 +1,4 @@
-"""The regions of a store's disk. docs/holepunch-format.md gives what is in each."""
+"""The regions of a store's disk. docs/holepunch-design.md gives what is in each."""
 
 JOURNAL = "journal"
 STATE = "state"

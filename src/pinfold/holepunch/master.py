@@ -91,4 +91,5 @@ class Master:
     def _settings_digest(self) -> bytes:
         s = self._settings
         bound = s.scheme, s.size, round(s.batch_seconds * 1e3), round(s.grace_seconds * 1e3)
-        return hashlib.sha256(pack((*bound, s.refresh_every, s.password_memory_kib))).digest()
+        rest = s.refresh_every, s.keep_history, s.password_memory_kib
+        return hashlib.sha256(pack((*bound, *rest))).digest()

@@ -180,10 +180,13 @@ class Namespace:
         return source, inode, destination, other
 
     def _check_not_inside(self, directory: Inode, moved: Inode) -> None:
-        number = directory.number
+        number, passed = directory.number, set()
         while moved.is_directory and number != ROOT:
             if number == moved.number:
                 raise failure(EINVAL)
+            if number in passed:
+                raise StoreDamaged(f"directory {number} lies inside itself")
+            passed.add(number)
             number = self._inodes.peek(number).extra
 
     def _vacancy(self, parent: int, name: bytes) -> Inode:
@@ -197,7 +200,7 @@ class Namespace:
     def _child(self, directory: Inode, name: bytes) -> Inode | None:
         if (entry := self._find(directory, name)) is None:
             return None
-        if (inode := self._inodes.get(number_in(entry))) is None:
+        if (inode := self._inodes.get(number_in(entry))) is None or entry_for(inode) != entry:
             raise StoreDamaged(f"inode {number_in(entry)} is missing")
         return inode
 

@@ -13,7 +13,7 @@ import msgspec
 
 from pinfold.common.randomness import Random
 from pinfold.errors import StoreDamaged
-from pinfold.hardware.disk import BLOCK, Disk, blocks_in
+from pinfold.hardware.disk import BLOCK, Disk, Unreadable, blocks_in
 from pinfold.holepunch.layout import DATA
 from pinfold.holepunch.sealing import KEY_SIZE, TAG_SIZE, open_once, seal_once
 from pinfold.holepunch.space import Space
@@ -165,7 +165,12 @@ class Nodes:
     def _read(self, pointer: bytes) -> bytes:
         _, size, key, check, *blocks = POINTER.unpack(pointer)
         del blocks[blocks_in(size) :]
-        parts = [self._disk.read(DATA, blocks[at], count) for at, count in runs(blocks)]
+        try:
+            parts = [self._disk.read(DATA, blocks[at], count) for at, count in runs(blocks)]
+        except Unreadable as error:
+            if pointer[0] != IS_CHUNK:  # all that is under it would be taken for lost
+                raise
+            raise StoreDamaged(str(error)) from None
         if (data := open_once(key, b"".join(parts)[:size] + check)) is None:
             raise StoreDamaged(f"data near block {blocks[0]} is damaged")
         return data

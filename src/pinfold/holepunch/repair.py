@@ -31,11 +31,13 @@ def repair(system: FileSystem) -> None:
             _rebuild(system, number)
         for directory, name, entry in survey.unreadable:
             _drop(system, directory, name, entry)
-        lost = {number_in(entry) for _, _, entry in survey.unreadable}
+        lost = survey.lost
         found = _adopt(system, survey.nameless, lost)
         _give_up(system, lost)
         system.sync()
-        if not (found or lost or survey.broken_directories or survey.lost_tops):
+        if not (
+            found or survey.unreadable or lost or survey.broken_directories or survey.lost_tops
+        ):
             break
     for number, links in survey.names.items():
         storage.make_room(0, deleting=True)
@@ -116,10 +118,13 @@ def _adopt(system: FileSystem, nameless: list[int], lost: set[int]) -> int:
 def _give_up(system: FileSystem, lost: set[int]) -> None:
     """A group's lost keys are drawn anew only once none of its inodes is left under them."""
     storage, inodes = system.storage, system.storage.inodes
+    lost = {number for number in lost if number // GROUP < len(inodes.maps)}
     for number in lost:
         storage.make_room(0, deleting=True)
         if inodes.maps[number // GROUP] >> number % GROUP & 1:
             inodes.remove(number)
+        else:
+            inodes.wait(number, lives_on=False)
     for group in {number // GROUP for number in lost}:
         storage.make_room(0, deleting=True)
         storage.keys.reset_group(group, for_directories=inodes.is_for_directories(group))

@@ -13,9 +13,9 @@ from pinfold.hardware.disk import BLOCK, Disk
 from pinfold.holepunch.errors import failure
 from pinfold.holepunch.inode import Inode
 from pinfold.holepunch.inode_table import InodeTable
-from pinfold.holepunch.journal import Journal
+from pinfold.holepunch.journal import MIN_BLOCKS, Journal
 from pinfold.holepunch.keys import KINDS
-from pinfold.holepunch.layout import GROUP, STATE, Blocks
+from pinfold.holepunch.layout import GROUP, JOURNAL, STATE, Blocks
 from pinfold.holepunch.master import Master
 from pinfold.holepunch.nodes import Nodes, blocks_of
 from pinfold.holepunch.settings import Settings
@@ -44,6 +44,7 @@ class Storage:
         self.has_leaks = False  # blocks under a damaged branch, which only a scan frees
         self._is_closed_cleanly = False  # on the disk
         self._keeps_state = False  # whose list of waiting deletions must outlast a commit
+        self._groups_counted = 0, 0  # and how many of those are for directories
 
     def create(self) -> None:
         if not (self._journal.grow() and self.disk.reserve(STATE, 0, 1) and self.keys.create()):
@@ -55,6 +56,8 @@ class Storage:
         crashed = not self._journal.is_clear()
         self._journal.recover()
         self.keys.load()
+        if self.disk.size(JOURNAL) < MIN_BLOCKS and not self._journal.grow():
+            raise StoreDamaged("the store is damaged: its journal is cut short, and cannot grow")
         if crashed:  # a killed process may have left the master key only in an emulator's cache
             self.master.rewrap()
         self.keys.resume()
@@ -165,7 +168,6 @@ class Storage:
         space = Space(self.disk, self.settings.blocks, block_map)
         self.nodes = Nodes(self.disk, space, self._share, self.rng)
         self.inodes.adopt(inode_maps)
-        self._groups_counted = 0, 0  # and how many of those are for directories
 
     def _wait_again(self, state: State | None) -> None:
         """Finishes the deletions that were committed, and were waiting when the power failed."""

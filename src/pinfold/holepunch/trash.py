@@ -32,15 +32,16 @@ class Trash:
         self._storage, self._directories = storage, directories
         self.items: OrderedDict[int, Trashed] = OrderedDict()  # by number, oldest first
 
-    def load(self) -> None:
-        """What is damaged is left for fsck to find."""
+    def load(self) -> bool:
+        """Whether every record could be read."""
         try:
             listed = self._directories.entries(self._directory(), on_damage=lambda: None)
         except StoreDamaged:
-            return
+            return False
         found = sorted(Trashed.parse(record) for _, record, _ in listed)
         self.items.update((item.number, item) for item in found)
         self._storage.in_grace = len(self.items)
+        return len(self.items) == self._directory().size
 
     def add(self, inode: Inode, parent: Inode, name: bytes, now: int) -> None:
         """Raises StoreDamaged, having done nothing."""

@@ -11,7 +11,7 @@ from pinfold.holepunch.keys.key_tree import CHUNK_SIZE, FAN_OUT, NODES_PER_CHUNK
 from pinfold.holepunch.keys.root import BOTH, load_root, open_root, seal_root, twice
 from pinfold.holepunch.keys.scheme import Keys
 from pinfold.holepunch.keys.table import TableBlock, regions_of, tag_of
-from pinfold.holepunch.layout import GROUP, Blocks
+from pinfold.holepunch.layout import COPY_OF, GROUP, TABLE, Blocks
 from pinfold.holepunch.sealing import KEY_SIZE
 from pinfold.holepunch.settings import MAX_KEY_BYTES
 from pinfold.primitives.pprf import NODE_SIZE, SEED_SIZE, Pprf, most_growth
@@ -74,8 +74,8 @@ class HolepunchKeys(Keys):
         group, start = inode // GROUP, inode % GROUP * KEY_SIZE
         try:
             block = self._block(group)
-        except StoreDamaged:  # its tag is not known, so every tag must go
-            self._must_refresh = True
+        except StoreDamaged:
+            self.reset_group(group, for_directories=any(self._disk.read(COPY_OF[TABLE], group)))
             return
         if group not in self._changed:
             self._changed[group] = block
@@ -85,7 +85,7 @@ class HolepunchKeys(Keys):
     def reset_group(self, group: int, *, for_directories: bool) -> None:
         try:
             self._block(group)
-        except StoreDamaged:
+        except StoreDamaged:  # its tag is not known, so every tag must go
             self._changed[group] = TableBlock.fresh(group, self._rng, copied=for_directories)
             self._must_refresh = True
 
@@ -120,7 +120,7 @@ class HolepunchKeys(Keys):
             blocks: Blocks = {}
             end = min(self.groups, self._refreshed + self._journal.capacity // 2 - 1)
             for group in range(self._refreshed, end):
-                if block := self._read(group, self.pprf):  # or else it is renewed already, or lost
+                if not self._read(group, renewed) and (block := self._read(group, self.pprf)):
                     block.tag = group
                     blocks |= block.sealed(group, renewed(group), self._rng)
             self._refreshed = end
@@ -199,7 +199,8 @@ class HolepunchKeys(Keys):
 
     def _read(self, group: int, pprf: Pprf) -> TableBlock | None:
         for region in regions_of(copied=True):
-            if block := self._open(group, self._disk.read(region, group), pprf):
+            block = self._open(group, self._disk.read(region, group), pprf)
+            if block and (block.copied or region == TABLE):
                 return block
         return None
 
