@@ -36,7 +36,6 @@ def compute(inputs: Inputs) -> Findings:
         why_not = f"It takes real mounts, which need {lacking}."
     elif inputs.mounts:
         rows += _measure(MOUNT, mounts.on_mounts, inputs)
-        why_not = "It ended too soon for bonnie++ to give a rate. Set more files."
     return Findings(rows, list(_claims(rows, why_not)))
 
 
@@ -129,7 +128,7 @@ ITEM = Item(
     caption="Only ratios are compared, since the paper timed a kernel module on 1,048,576 files. "
     "Each is of speeds, so under 1 is slower. Our values are medians on a simulated anchor, and "
     "the range is of Holepunch over ERASER. A busy machine can move a ratio by more than its "
-    "tolerance. As in bonnie++, stat also reads the file.",
+    "tolerance. As in bonnie++, stat also reads the file. Times are scaled to 10,000 files.",
     inputs=("seed", "files", "runs", "mounts"),
     compute=compute,
     draw=draw,
