@@ -3,13 +3,13 @@
 from array import array
 from collections.abc import Iterable
 
-import numpy as np
-
 from pinfold.hardware.disk import Disk, blocks_in
 from pinfold.holepunch.layout import DATA, MAPS
 
 _STEPS = (8192, 1024, 64)  # blocks by which the region grows: the first that there is room for
-_STRIDE = 512  # bytes of the map that are searched at once
+_STRIDE = 64  # bytes of the map that are searched at once
+_ALL_TAKEN = b"\xff" * 1024  # and that are passed over at once
+_FREE_BITS = [[bit for bit in range(8) if not byte >> bit & 1] for byte in range(256)]
 
 
 class Space:
@@ -36,12 +36,13 @@ class Space:
         """The lowest that are free. The caller has seen that there are enough."""
         at_hand, bits = self._at_hand, self._bits
         while len(at_hand) < count:
+            while bits.startswith(_ALL_TAKEN, self._next):
+                self._next += len(_ALL_TAKEN)
             if self._next >= len(bits):
                 raise AssertionError("more blocks were taken than were promised")
-            taken = np.frombuffer(bytes(bits[self._next : self._next + _STRIDE]), np.uint8)
-            found = np.flatnonzero(np.unpackbits(~taken, bitorder="little")) + 8 * self._next
-            at_hand[:0] = found[::-1].tolist()
-            self._next += len(taken)
+            stretch = range(self._next, min(self._next + _STRIDE, len(bits)))
+            at_hand[:0] = [8 * at + bit for at in stretch for bit in _FREE_BITS[bits[at]]][::-1]
+            self._next = stretch.stop
         blocks = at_hand[: -count - 1 : -1]
         del at_hand[-count:]
         self.mark(blocks)
