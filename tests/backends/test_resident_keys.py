@@ -1,16 +1,18 @@
 """What SafetyPin's HSM leaves to a TPM or a token: two of its keys, and quotes."""
 
+import hashlib
 import json
 import socket
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
+from msgspec import msgpack
 from msgspec.structs import replace
 
 from pinfold.errors import DeviceFailed, DeviceUnavailable, InputError, Refused
 from pinfold.hardware.block_store import SqliteStore
-from pinfold.hardware.features import Key
+from pinfold.hardware.quote import Quote, verify
 from pinfold.hardware.registry import find_backend
 from pinfold.safetypin import Deployment
 from pinfold.safetypin.folder import Folder
@@ -18,7 +20,7 @@ from pinfold.safetypin.hsm.resident import RESIDENT
 from pinfold.safetypin.hsm.state import RECORD, STATE
 from pinfold.safetypin.quotes import QuotingHsm
 from support import pinfold, tiny
-from support.devices import anchor_of, needs_backend
+from support.devices import anchor_of, needs_backend, resident_keys
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::pinfold.safetypin.WeakParameters", "ignore::pinfold.safetypin.RosterChurn"
@@ -48,10 +50,6 @@ def _rostered_keys():
     return {member.encryption_key, member.signing_key}
 
 
-def _keys(anchor):
-    return {anchor.public_key(key) for key in (Key.AGREEMENT, Key.SIGNING)}
-
-
 @pytest.mark.parametrize("name", ["swtpm", "pkcs11"])
 def test_the_rosters_keys_are_the_anchors_and_in_no_record(name):
     fleet = _create(name, lazy=True, threshold=3)
@@ -61,7 +59,7 @@ def test_the_rosters_keys_are_the_anchors_and_in_no_record(name):
     with _first_anchor(name) as anchor:
         secrets = STATE.load(anchor.read(RECORD)).secrets
         assert (secrets.encryption, secrets.signing) == (RESIDENT, RESIDENT)
-        assert _keys(anchor) == _rostered_keys()
+        assert resident_keys(anchor) == _rostered_keys()
 
 
 @pytest.mark.filterwarnings("ignore::pinfold.errors.DeviceFailed")
@@ -81,11 +79,11 @@ def test_leaving_ends_the_keys_though_the_power_fails(name, carried_out, monkeyp
         patch.setattr(kind, "erase_keys", cut_short)
         fleet.leave([0])
     with _first_anchor(name) as anchor:
-        assert (_keys(anchor) == _rostered_keys()) != carried_out
+        assert (resident_keys(anchor) == _rostered_keys()) != carried_out
     fleet.status()
     with _first_anchor(name) as anchor:
         assert STATE.load(anchor.read(RECORD)) is None
-        assert _keys(anchor).isdisjoint(_rostered_keys())
+        assert resident_keys(anchor).isdisjoint(_rostered_keys())
 
 
 def test_each_tpm_that_answers_quotes_its_log_head():
@@ -104,6 +102,20 @@ def test_each_tpm_that_answers_quotes_its_log_head():
     Path("fleet/hsms/0001.swtpm").rename("away")
     with pytest.warns(DeviceFailed, match="HSM 1"):
         assert [each.hsm for each in fleet.quotes()] == [0, 4]
+
+
+def test_the_json_alone_ties_a_quote_to_its_epoch_and_digest():
+    _create("swtpm", ":1,sim").join()
+    done = pinfold("safetypin", "status", "fleet", "--quotes", "--json")
+    (given,) = json.loads(done.stdout)["quotes"]
+    names = ("head", "nonce", "attestation_key", "statement", "signature")
+    head, nonce, key, statement, signature = (bytes.fromhex(given[name]) for name in names)
+    parts = b"".join(len(part).to_bytes(4) + part for part in (head, nonce))
+    quoted = hashlib.sha256(b"pinfold/log/quote\0" + parts).digest()
+    assert verify(key, quoted, Quote(statement, signature)).hex() == given["boot_digest"]
+    epoch, _, digest, _, _ = msgpack.decode(head)
+    assert (epoch, digest.hex()) == (given["epoch"], given["digest"])
+    assert epoch == 1
 
 
 def test_a_false_quote_is_refused(monkeypatch):

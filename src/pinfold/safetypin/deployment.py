@@ -21,6 +21,7 @@ from pinfold.safetypin.client.status import status
 from pinfold.safetypin.errors import RosterChurn, WeakParameters
 from pinfold.safetypin.folder import Folder, connector
 from pinfold.safetypin.keepers import load_secret, save_secret
+from pinfold.safetypin.newcomers import Newcomers
 from pinfold.safetypin.parameters import Parameters
 from pinfold.safetypin.provider.desk import Desk
 from pinfold.safetypin.provider.embedded import Embedded
@@ -148,10 +149,14 @@ class Deployment(Backups):
         self, hsms: Iterable[int], *, authority: StrPath | None = None, force: bool = False
     ) -> Status:
         """Takes HSMs out of the fleet. Without `force`, it refuses to put a backup at risk."""
-        seats = list(hsms) if isinstance(hsms, Iterable) else [hsms]
-        if any(type(seat) is not int for seat in seats):
-            raise InputError("an HSM is named by its number")
-        return self._change_roster(authority, leave=sorted(set(seats)), force=force)
+        return self._change_roster(authority, leave=_seats(hsms), force=force)
+
+    def forget(self, hsms: Iterable[int]) -> Status:
+        """Stops waiting for HSMs that have left to erase their keys. They are never asked again."""
+        seats = _seats(hsms)
+        with self._running() as (_, desk):
+            desk.provider.forget(seats)
+            return self._status(desk)
 
     def release(self) -> int:
         """Destroys every HSM on `tpm` or `pkcs11`, to free its room. Returns how many there were.
@@ -206,20 +211,21 @@ class Deployment(Backups):
         force: bool = False,
     ) -> Status:
         secret = load_secret(Path(authority or self._folder.authority), "authority")
-        seats, kinds = tuple(leave), iter(join)
-
-        def provision(seat: int) -> None:
-            devices.append(seat, next(kinds))
-            check_room(desk.provider.fleet.link_to, [seat], self.parameters)
-            self._folder.save_layout(devices.layout)
-
+        seats = tuple(leave)
         with self._running() as (devices, desk):
             if seats and not force and (users := desk.provider.put_at_risk(seats)):
                 raise Refused(
                     f"without these HSMs, {counted(len(users), 'backup')} would be at risk, such "
                     f"as that of {users[0]!r}; take out fewer at a time, or use --force"
                 )
-            ceremony.change_roster(desk.provider, secret, provision, join=len(join), leave=seats)
+            newcomers = Newcomers(self._folder, devices, desk.provider, join)
+            try:
+                ceremony.change_roster(
+                    desk.provider, secret, newcomers.provision, join=len(join), leave=seats
+                )
+            except BaseException:
+                newcomers.abandon()
+                raise
             with warnings.catch_warnings(action="ignore", category=RosterChurn):
                 return self._status(Desk(desk.provider, devices.layout.summary, devices.caveat))
 
@@ -261,3 +267,10 @@ class Deployment(Backups):
         if is_inside(out, self._folder.provider):
             raise InputError(f"cannot write {out}: it is inside the provider's storage")
         super()._check_output(out)
+
+
+def _seats(hsms: Iterable[int]) -> list[int]:
+    seats = list(hsms) if isinstance(hsms, Iterable) else [hsms]
+    if any(type(seat) is not int for seat in seats):
+        raise InputError("an HSM is named by its number")
+    return sorted(set(seats))
