@@ -44,6 +44,7 @@ class Storage:
         self.has_leaks = False  # blocks under a damaged branch, which only a scan frees
         self._is_closed_cleanly = False  # on the disk
         self._keeps_state = False  # whose list of waiting deletions must outlast a commit
+        self._groups_counted = 0, 0  # and how many of those are for directories
 
     def create(self) -> None:
         if not (self._journal.grow() and self.disk.reserve(STATE, 0, 1) and self.keys.create()):
@@ -165,7 +166,7 @@ class Storage:
         space = Space(self.disk, self.settings.blocks, block_map)
         self.nodes = Nodes(self.disk, space, self._share, self.rng)
         self.inodes.adopt(inode_maps)
-        self._groups_counted = 0, 0  # and how many of those are for directories
+        self._groups_counted = 0, 0
 
     def _wait_again(self, state: State | None) -> None:
         """Finishes the deletions that were committed, and were waiting when the power failed."""
