@@ -168,6 +168,7 @@ class Storage:
         space = Space(self.disk, self.settings.blocks, block_map)
         self.nodes = Nodes(self.disk, space, self._share, self.rng)
         self.inodes.adopt(inode_maps)
+        self._groups_counted = 0, 0
 
     def _wait_again(self, state: State | None) -> None:
         """Finishes the deletions that were committed, and were waiting when the power failed."""
