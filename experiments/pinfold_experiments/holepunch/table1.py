@@ -90,9 +90,7 @@ def _note(row: Row, ratio: str) -> str:
         notes.append(f"Single runs gave {row['lowest']:.2f} to {row['highest']:.2f}.")
     if ratio == "holepunch_over_plain" and "delete" in row["test"]:
         notes.append("Erasing is paid for once a batch, so this depends on the number of files.")
-    elif ratio == "holepunch_over_plain":
-        notes.append("Unlike dm-crypt, plain derives a key for each file, at every use.")
-    elif row["test"] == "Random delete":
+    elif ratio == "holepunch_over_eraser" and row["test"] == "Random delete":
         notes.append("Our table is small enough that a batch shares punctures even at random.")
     return " ".join(notes)
 

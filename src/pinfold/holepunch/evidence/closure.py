@@ -55,7 +55,7 @@ class Closure:
         for group in {number // GROUP_BLOCKS for number in self._remains.numbers(INODES)}:
             numbers = range(group * GROUP, (group + 1) * GROUP)
             for key in self._carving.master_keys:
-                self._found[group * GROUP].append([file_key(key, number) for number in numbers])
+                self._found[group * GROUP].append([file_key(key)] * len(numbers))
 
     def _eraser(self) -> None:
         levels = eraser.widths(self._settings.groups)

@@ -1,4 +1,6 @@
-"""The baseline that only encrypts, as dm-crypt does. Its master key gives every key, for ever."""
+"""The baseline that only encrypts, as dm-crypt does. Every file has the same key, for ever."""
+
+from functools import cached_property
 
 from pinfold.holepunch.keys.root import BOTH, load_root, seal_root, twice
 from pinfold.holepunch.keys.scheme import Keys
@@ -6,8 +8,8 @@ from pinfold.holepunch.layout import Blocks
 from pinfold.holepunch.sealing import derive
 
 
-def file_key(master_key: bytes, inode: int) -> bytes:
-    return derive(master_key, "file", inode.to_bytes(4))
+def file_key(master_key: bytes) -> bytes:
+    return derive(master_key, "file")
 
 
 class PlainKeys(Keys):
@@ -16,6 +18,10 @@ class PlainKeys(Keys):
     def _prepare(self) -> None:
         self._stored_groups = 0
 
+    @cached_property
+    def _key(self) -> bytes:
+        return file_key(self._master.key)
+
     def create(self) -> bool:
         return all(self._disk.reserve(region, 0, 1) for region in BOTH)
 
@@ -23,7 +29,7 @@ class PlainKeys(Keys):
         self.groups = self._stored_groups = int.from_bytes(load_root(self._disk, self._master)[:4])
 
     def key_of(self, inode: int) -> bytes:
-        return file_key(self._master.key, inode)
+        return self._key
 
     def add_group(self, *, for_directories: bool) -> bool:
         self.groups += 1
