@@ -50,7 +50,7 @@ soak: $(READY)
 TOOLS := .venv/tools
 
 conformance: $(READY)
-	cargo install --quiet --locked --root $(TOOLS) fsx@0.3.2 pjdfstest@0.2.2
+	cargo install --quiet --root $(TOOLS) fsx@0.3.2 pjdfstest@0.2.2
 	PATH="$(CURDIR)/$(TOOLS)/bin:$$PATH" PINFOLD_CONFORMANCE=1 $(BIN)/pytest tests/holepunch/test_conformance.py
 
 lint: $(READY)
