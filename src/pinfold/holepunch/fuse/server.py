@@ -3,7 +3,9 @@
 import logging
 import mmap
 import os
+import select
 from errno import EIO, ENODEV, ENOSYS, EPROTO
+from time import perf_counter
 
 from pinfold.holepunch.errors import failure
 from pinfold.holepunch.files import MAX_WRITE
@@ -17,6 +19,7 @@ from pinfold.holepunch.volume import Volume
 _WANTED = wire.ASYNC_READ | wire.BIG_WRITES | wire.MAX_PAGES | wire.HAS_IOCTL_DIR
 _WANTED |= wire.DO_READDIRPLUS | wire.READDIRPLUS_AUTO
 _BODY = IN_HEADER.size
+_LINGER = 50e-6  # seconds
 
 
 class Server:
@@ -24,6 +27,8 @@ class Server:
         """It takes over the open /dev/fuse."""
         self._session, self._replies, self._requests = volume.session, device, os.dup(device)
         self._buffer = memoryview(bytearray(MAX_WRITE + mmap.PAGESIZE))
+        self._arrivals = select.poll()
+        self._arrivals.register(self._requests, select.POLLIN)
         with self._session as system:
             self._operations = Operations(system)
         self._on_files = self._operations.handlers()
@@ -41,6 +46,7 @@ class Server:
         try:
             while size := os.readv(self._requests, buffers):
                 self._answer(buffer, size)
+                self._linger()
         except OSError as error:
             if error.errno != ENODEV:
                 raise
@@ -53,6 +59,12 @@ class Server:
     def close(self) -> None:
         os.close(self._requests)
         os.close(self._replies)
+
+    def _linger(self) -> None:
+        """Requests come in runs, and to sleep and be woken takes longer than to answer one."""
+        end = perf_counter() + _LINGER
+        while not self._arrivals.poll(0) and perf_counter() < end:
+            os.sched_yield()
 
     def _answer(self, request: memoryview, size: int) -> None:
         opcode, unique, node, uid, gid = IN_HEADER.unpack_from(request)
