@@ -110,13 +110,21 @@ def test_what_can_be_worked_out_again_costs_nothing(home, region):
         assert (unreadable(volume), volume.check().problems) == (set(), [])
 
 
+@pytest.mark.parametrize("region", ["state", "maps", "journal", "keys", "keys-copy", "table-copy"])
+def test_an_empty_file_can_stand_in_for_one_that_is_missing(home, region):
+    (home / "store" / region).write_bytes(b"")
+    with opened(home) as volume:
+        volume.repair()
+        assert (unreadable(volume), volume.check().problems) == (set(), [])
+
+
 def test_the_files_of_a_lost_directory_are_found_again(home, original):
     number = original[1]["a"]
     spoil(home, "inodes", number // 16, at=number % 16 * 256 + 50)
     with opened(home) as volume:
         report = volume.check()
         assert named(report) == {"a"}
-        assert "151 files have lost their names" in [problem.cause for problem in report.problems]
+        assert report.problems[-1].cause.startswith("151 files without a name")
         volume.repair()
         assert volume.check().problems == []
         assert volume.read_bytes(f"lost+found/{original[1]['a/7']}") == FILES["a/7"]

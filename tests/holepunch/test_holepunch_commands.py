@@ -160,7 +160,7 @@ def test_fsck_names_the_files_of_a_damaged_key_block_and_repairs(tmp_path):
     named = {problem["path"] for problem in json.loads(done.stdout)["problems"]}
     assert (done.returncode, named) == (1, {"one", "two"})
     report = answer("fsck", tmp_path / "store", "--repair", typed=PASSWORD)
-    assert {problem["path"] for problem in report["repaired"]} == named
+    assert {problem["path"] for problem in report["lost"]} == named
 
 
 def test_release_destroys_only_its_own_anchor_and_only_when_told(tmp_path):

@@ -75,6 +75,16 @@ def test_a_second_opening_even_of_a_copy(home):
             Volume(home / "copy", PASSWORD)
 
 
+def test_a_copy_opens_only_once_the_original_is_out_of_its_way(home):
+    shutil.copytree(home / "store", home / "copy")
+    with pytest.raises(StoreInUse, match="is a copy of"):
+        Volume(home / "copy", PASSWORD)
+    (home / "store").rename(home / "aside")
+    Volume(home / "copy", PASSWORD).close()
+    with pytest.raises(StoreInUse, match="is a copy of"):
+        Volume(home / "aside", PASSWORD)
+
+
 def test_a_newer_format(home):
     edit_header(home, lambda fields: fields.update(version=2, novelty=True))
     refused(home, NewerFormat, "upgrade Pinfold")

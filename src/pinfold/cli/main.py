@@ -79,7 +79,7 @@ def main() -> None:
             )
         status = 1 if isinstance(error, PinfoldError) and not isinstance(error, InputError) else 2
     if status == _INTERRUPTED:
-        resumes = arguments[:1] != ["device"]
+        resumes = arguments[:1] not in (["device"], ["holepunch"])
         say("interrupted; run the same command again to finish" if resumes else "interrupted")
     sys.exit(status)
 

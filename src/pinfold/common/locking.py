@@ -30,6 +30,14 @@ def exclusive(lock_file: Path) -> Iterator[None]:
         lock.release()
 
 
+def is_held(lock_file: Path) -> bool:
+    try:
+        with FileLock(lock_file, timeout=0):
+            return False
+    except OSError as error:
+        return isinstance(error, Timeout)
+
+
 @contextmanager
 def sole(lock_file: Path, complaint: str) -> Iterator[None]:
     """As `exclusive`, for what lasts too long to wait for."""

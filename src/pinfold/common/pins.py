@@ -15,7 +15,7 @@ _INVISIBLE = dict.fromkeys(
 def canonical_pin(typed: str, what: str = "PIN") -> bytes:
     """NFKC, with the digits of every script as 0-9, and nothing blank at either end."""
     if not isinstance(typed, str):
-        raise InputError(f"the {what} must be a string, so that its leading zeros count")
+        raise InputError(f"the {what} must be a string, in which leading zeros count")
     text = unicodedata.normalize("NFKC", typed.translate(_INVISIBLE)).strip()
     if not text:
         raise InputError(f"the {what} is empty")

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from stat import S_IFDIR
 
+from pinfold.common.numbers import counted
 from pinfold.errors import StoreDamaged
 from pinfold.holepunch import paths
 from pinfold.holepunch.directories import entry_for, kind_in, number_in
@@ -13,6 +14,8 @@ from pinfold.holepunch.inode import ROOT, TRASH, Inode
 from pinfold.holepunch.layout import Blocks
 from pinfold.holepunch.nodes import blocks_of
 from pinfold.holepunch.trash import Trashed
+
+_NAMELESS = "without a name; a repair keeps in lost+found those that can be read"
 
 
 @dataclass(frozen=True)
@@ -130,7 +133,7 @@ class Survey:
                 else:
                     self.nameless.append(number)
         if self.nameless:
-            problems.append(Problem(None, f"{len(self.nameless):,} files have lost their names"))
+            problems.append(Problem(None, f"{counted(len(self.nameless), 'file')} {_NAMELESS}"))
         groups = [g for g in range(storage.keys.groups) if storage.inodes.is_for_directories(g)]
         with suppress(StoreDamaged):
             self.copies = storage.keys.damaged_copies(groups)

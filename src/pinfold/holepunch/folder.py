@@ -102,15 +102,19 @@ def opened(store: Path, anchor_dir: Path | None = None) -> Iterator[Medium]:
     header = read_header(store)
     anchor_dir = anchor_dir or Path(header.anchor_dir)
     _check_apart(store, anchor_dir)
+    try:
+        read_kind(header.anchor)
+    except InputError as error:
+        raise InputError(f"{store / HEADER}: {error}") from None
     if not anchor_dir.is_dir() or not any(path.name != LOCK for path in anchor_dir.iterdir()):
         raise WrongAnchor(
-            f"the anchor {anchor_dir} is missing; if it has moved, give its new place"
+            f"the anchor {anchor_dir} is missing; if it has moved, give its place with --anchor-dir"
         )
     with _locked(store, anchor_dir), _medium(store, anchor_dir, header) as medium:
         try:
             medium.anchor.read(RECORD)
         except DeviceUnavailable as error:
-            raise WrongAnchor(f"the anchor is missing, or is of another kind: {error}") from None
+            raise WrongAnchor(f"the anchor cannot be read: {error}") from None
         yield medium
 
 

@@ -19,6 +19,10 @@ def split(path: StrPath) -> list[bytes]:
     return [part for part in data.split(b"/") if part not in (b"", b".")]
 
 
+def must_be_a_directory(path: StrPath) -> bool:
+    return os.fsencode(path).endswith((b"/", b"/."))
+
+
 def join(parts: tuple[bytes, ...] | list[bytes]) -> str:
     return os.fsdecode(b"/".join(parts))
 
@@ -41,6 +45,8 @@ def locate(system: FileSystem, path: StrPath, *, follow: bool) -> tuple[int, byt
             left += split(target)[::-1]
             directory = system.files.get(ROOT) if target.startswith(b"/") else directory
         elif not left:
+            if inode and not inode.is_directory and must_be_a_directory(path):
+                raise failure(ENOTDIR)
             return directory.id, name, inode
         elif inode is None or not inode.is_directory:
             raise failure(ENOTDIR if inode else ENOENT)

@@ -39,7 +39,9 @@ class Session:
         self._lock.acquire()
         if self.broken or self.is_closed or self._is_busy:  # a finalizer can run inside anything
             self._lock.release()
-            raise failure(EIO if self.broken else EBADF if self.is_closed else EDEADLK)
+            if self.is_closed:
+                raise OSError(EBADF, "the volume is closed")
+            raise failure(EIO if self.broken else EDEADLK)
         self._is_busy = True
         return self._system
 

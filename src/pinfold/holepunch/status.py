@@ -4,10 +4,11 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+from pinfold.common.locking import is_held
 from pinfold.errors import StoreDamaged
 from pinfold.hardware.disk import BLOCK, EMPTY_BLOCK, FileDisk
 from pinfold.holepunch.filesystem import FileSystem
-from pinfold.holepunch.folder import read_header
+from pinfold.holepunch.folder import LOCK, read_header
 from pinfold.holepunch.layout import JOURNAL, KEYS, REGIONS
 from pinfold.holepunch.state import State, read_state
 
@@ -16,14 +17,14 @@ _OWN_INODES = 2  # the root and the trash
 
 @dataclass(frozen=True)
 class Status:
-    """What is None cannot be known without the password."""
+    """What is None is known only to whoever has the store open."""
 
     scheme: str
     state: str  # open, closed or interrupted
     files: int  # of every kind, with those in their grace period
     used_bytes: int
     size_bytes: int
-    pending_deletions: int  # which a thief with the password could still undo
+    pending_deletions: int | None  # which a thief with the password could still undo
     batch_seconds: float  # the longest that those wait while the store is open
     in_grace: int
     grace_seconds: float
@@ -57,21 +58,23 @@ def status_of(system: FileSystem, batch_seconds: float, seconds_to_commit: float
     )
 
 
-def status_on_disk(store: Path) -> Status:
+def status_on_disk(store: Path, *, ask_lock: bool = True) -> Status:
     """As of the last commit that reached its place. Nothing here is authenticated."""
     settings = read_header(store).settings
     with closing(FileDisk(store, REGIONS)) as disk:
         state, journal, root = read_state(disk), disk.read(JOURNAL, 0), disk.read(KEYS, 0)
     if state is None and journal == EMPTY_BLOCK:
         raise StoreDamaged("the store's state is damaged; fsck will write it anew")
-    state = state or State()
+    state, standing = state or State(), "closed" if journal == EMPTY_BLOCK else "interrupted"
+    if is_open := ask_lock and is_held(store / LOCK):
+        standing = "open"
     return Status(
         scheme=settings.scheme,
-        state="closed" if journal == EMPTY_BLOCK else "interrupted",
+        state=standing,
         files=max(0, state.inodes - _OWN_INODES),
         used_bytes=state.blocks * BLOCK,
         size_bytes=settings.size,
-        pending_deletions=state.deletions,
+        pending_deletions=None if is_open else state.deletions,
         batch_seconds=settings.batch_seconds,
         in_grace=state.in_grace,
         grace_seconds=settings.grace_seconds,

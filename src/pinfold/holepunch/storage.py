@@ -48,7 +48,7 @@ class Storage:
 
     def create(self) -> None:
         if not (self._journal.grow() and self.disk.reserve(STATE, 0, 1) and self.keys.create()):
-            raise failure(ENOSPC)
+            raise OSError(ENOSPC, "the store's disk has no room; a new store takes about 2 MiB")
         self._adopt([], b"")
 
     def load(self) -> list[int]:

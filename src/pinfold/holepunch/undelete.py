@@ -1,11 +1,11 @@
 """Bringing back, by their paths, files that are in their grace period."""
 
+import os
 from collections import defaultdict
 from dataclasses import dataclass
 from errno import EEXIST, ENOENT
 
 from pinfold.holepunch import paths
-from pinfold.holepunch.errors import failure
 from pinfold.holepunch.filesystem import FileSystem
 from pinfold.holepunch.trash import Trashed
 
@@ -35,16 +35,20 @@ def undelete(system: FileSystem, path: paths.StrPath, to: paths.StrPath | None =
     system.grace.expire()
     wanted, newest = tuple(paths.split(path)), dict(system.grace.listing())
     if wanted not in newest:
-        raise failure(ENOENT)
+        raise OSError(ENOENT, "nothing with this path is in its grace period", os.fsdecode(path))
+    place = os.fsdecode(path if to is None else to)
     count = 0
     for length in range(1, len(wanted) if to is None else 0):
         parent, name, present = paths.locate(system, paths.join(wanted[:length]), follow=True)
         if not present and (above := newest.get(wanted[:length])):
             system.grace.restore(above, parent, name)
             count += 1
-    parent, name, present = paths.locate(system, path if to is None else to, follow=False)
+    try:
+        parent, name, present = paths.locate(system, place, follow=False)
+    except (FileNotFoundError, NotADirectoryError):
+        raise OSError(ENOENT, "the store has no folder in which to put it there", place) from None
     if present:
-        raise failure(EEXIST)
+        raise OSError(EEXIST, "that exists, so give another path to bring it back to", place)
     return count + _restore_with_contents(system, newest[wanted], parent, name)
 
 

@@ -6,17 +6,19 @@ import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
-from errno import EBUSY, EEXIST, EINVAL, EISDIR, ENOENT
+from errno import EBUSY, EEXIST, EINVAL, EISDIR, ELOOP, ENOENT, ENOTDIR
+from functools import partial
 from operator import index
 from pathlib import Path
 from typing import IO, Any, Self
+from weakref import WeakSet
 
 from pinfold.common.locking import sole
 from pinfold.common.numbers import check_whole
 from pinfold.common.pins import canonical_new_pin
 from pinfold.errors import InputError
 from pinfold.hardware.disk import BLOCK
-from pinfold.holepunch import anchors, folder, paths, undelete
+from pinfold.holepunch import anchors, folder, original, paths, undelete
 from pinfold.holepunch.check import Report, check
 from pinfold.holepunch.errors import WrongPassword, failure
 from pinfold.holepunch.filesystem import FileSystem
@@ -35,7 +37,7 @@ _DEFAULTS = Settings()
 
 
 class Volume:
-    """An open store. Its methods are those of `os`, and raise the same errors.
+    """An open store. Its methods are named as in `os`, and refuse with the same OSErrors.
 
     Paths start at the store's root. No permission is checked, since the password opens everything.
     """
@@ -51,12 +53,16 @@ class Volume:
     ) -> None:
         check_tuning(batch_seconds, cache_bytes)
         with ExitStack() as stack:
-            place = None if anchor_dir is None else Path(anchor_dir)
-            medium = stack.enter_context(folder.opened(Path(store), place))
+            store, place = Path(store), _anchor_of(store, anchor_dir)
+            medium = stack.enter_context(folder.opened(store, place))
+            original.check_not_a_copy(store, place)
             system = FileSystem.open(replace(medium, cache_bytes=cache_bytes), password)
+            original.note_place(store, place)
             batch = medium.settings.batch_seconds if batch_seconds is None else batch_seconds
             self._session = Session(system, batch)
             stack.callback(self._session.close)
+            self._files: WeakSet[IO[Any]] = WeakSet()
+            stack.callback(self._close_files)
             self._stack = stack.pop_all()
 
     @classmethod
@@ -93,8 +99,7 @@ class Volume:
 
         It needs no password, as that may be what was lost. Returns whether there was such a key.
         """
-        header = folder.read_header(Path(store))
-        place = Path(header.anchor_dir if anchor_dir is None else anchor_dir)
+        header, place = folder.read_header(Path(store)), _anchor_of(store, anchor_dir)
         with folder.opened(Path(store), place) as medium, suppress(WrongPassword):
             medium.storage().master.unlock("any")  # which first refuses another store's anchor
         with sole(place / folder.LOCK, f"the anchor {place} is in use"):
@@ -112,18 +117,29 @@ class Volume:
         self.close()
 
     def close(self) -> None:
-        """Syncs. Close the volume's files first, or what they have buffered is lost."""
+        """Closes its files, and syncs."""
         self._stack.close()
 
     # Files
 
-    def open(self, path: StrPath, mode: str = "r", encoding: str = "utf-8") -> IO[Any]:
-        raw = self._open(
-            path, mode.replace("b", "", 1) if "b" in mode else mode.replace("t", "", 1)
-        )
+    def open(
+        self,
+        path: StrPath,
+        mode: str = "r",
+        encoding: str | None = None,
+        newline: str | None = None,
+    ) -> IO[Any]:
+        """Text is UTF-8, unless an encoding is given."""
+        if "b" in mode and (encoding, newline) != (None, None):
+            raise InputError("a file that is opened for bytes has no encoding or newline")
+        as_text = partial(io.TextIOWrapper, encoding=encoding or "utf-8", newline=newline)
+        as_text(io.BytesIO())  # which refuses its options before any file is truncated
+        raw = self._open(path, mode.replace("b" if "b" in mode else "t", "", 1))
         kind = io.BufferedWriter if raw.writable() else io.BufferedReader
         buffered: Any = (io.BufferedRandom if "+" in mode else kind)(raw)
-        return buffered if "b" in mode else io.TextIOWrapper(buffered, encoding)
+        file: IO[Any] = buffered if "b" in mode else as_text(buffered)
+        self._files.add(file)
+        return file
 
     def read_bytes(self, path: StrPath) -> bytes:
         with self._open(path, "r") as file:
@@ -146,7 +162,9 @@ class Volume:
     def exists(self, path: StrPath) -> bool:
         try:
             self.stat(path)
-        except (FileNotFoundError, NotADirectoryError):
+        except OSError as error:
+            if error.errno not in (ENOENT, ENOTDIR, ELOOP, EINVAL):
+                raise
             return False
         return True
 
@@ -199,6 +217,9 @@ class Volume:
 
     def rename(self, source: StrPath, destination: StrPath) -> None:
         with self._at(source, destination) as system:
+            moved = paths.find(system, source, follow=False)
+            if paths.must_be_a_directory(destination) and not moved.is_directory:
+                raise failure(ENOTDIR)
             system.names.rename(*_name(system, source), *_name(system, destination))
 
     def unlink(self, path: StrPath) -> None:
@@ -234,7 +255,9 @@ class Volume:
 
     def undelete(self, path: StrPath, to: StrPath | None = None) -> int:
         """Brings back what last had this path, with all that was in it. Returns how many files."""
-        with self._at(path, *filter(None, [to])) as system:
+        for named in filter(None, (path, to)):
+            paths.split(named)
+        with self._session as system:
             return undelete.undelete(system, path, to)
 
     def change_password(self, password: str, *, current: str | None = None) -> None:
@@ -261,6 +284,8 @@ class Volume:
         with self._at(path) as system:
             parent, name, inode = paths.locate(system, path, follow="x" not in mode)
             if inode is None and "r" not in mode:
+                if paths.must_be_a_directory(path):
+                    raise failure(EISDIR)
                 inode = system.names.make(parent, name, stat.S_IFREG | 0o644, _owner())
             elif inode is None or "x" in mode:
                 raise failure(EEXIST if inode else ENOENT)
@@ -272,6 +297,11 @@ class Volume:
         if "a" in mode:
             stream.seek(0, os.SEEK_END)
         return stream
+
+    def _close_files(self) -> None:
+        with ExitStack() as each:  # even if one of them finds the disk full
+            for file in list(self._files):
+                each.callback(file.close)
 
     @contextmanager
     def _at(self, *named: StrPath) -> Iterator[FileSystem]:
@@ -292,10 +322,14 @@ def check_tuning(batch_seconds: float | None, cache_bytes: int) -> None:
     check_batch(batch_seconds or 0)
 
 
+def _anchor_of(store: Folder, moved_to: Folder | None) -> Path:
+    return Path(folder.read_header(Path(store)).anchor_dir if moved_to is None else moved_to)
+
+
 def _name(system: FileSystem, path: StrPath) -> tuple[int, bytes]:
     parent, name, _ = paths.locate(system, path, follow=False)
-    if not name:
-        raise failure(EBUSY)
+    if not name or os.fsencode(path).rstrip(b"/").endswith(b"/."):
+        raise failure(EINVAL if name else EBUSY)
     return parent, name
 
 

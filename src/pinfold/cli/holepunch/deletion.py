@@ -19,6 +19,12 @@ if TYPE_CHECKING:
     from pinfold.holepunch.status import Status
     from pinfold.holepunch.undelete import Deleted
 
+_STATES = {
+    "closed": "closed",
+    "interrupted": "interrupted; opening it recovers it",
+    "open": "open in a program, which alone knows what has changed since its last commit",
+}
+
 
 def status(place: Place, json: JsonFlag = False) -> None:
     """Show how a store stands, and which deletions are still waiting. Needs no password."""
@@ -35,12 +41,10 @@ def status(place: Place, json: JsonFlag = False) -> None:
 
 
 def _rows(state: "Status", mountpoint: str | None) -> Iterator[tuple[str, str]]:
-    unclean = "not closed: open in a program, or interrupted, in which case opening recovers it"
-    closed = "closed" if state.state == "closed" else unclean
-    yield "State", f"mounted at {mountpoint}" if mountpoint else closed
+    yield "State", f"mounted at {mountpoint}" if mountpoint else _STATES[state.state]
     yield "Scheme", state.scheme
     yield "Files", f"{state.files:,}, in {amount(state.used_bytes)} of {amount(state.size_bytes)}"
-    waiting = f"{state.pending_deletions:,}"
+    waiting = "unknown" if state.pending_deletions is None else f"{state.pending_deletions:,}"
     if state.pending_deletions and state.seconds_to_commit is not None:
         waiting += f", for {state.seconds_to_commit:.1f} s more at most"
     elif state.pending_deletions:
@@ -115,7 +119,9 @@ def _inside(place: Path, path: str) -> str:
 
     mount = mounts.find(place)
     if mount and Path(path).is_relative_to(mount.point):
-        return str(Path(path).relative_to(mount.point))
+        path = str(Path(path).relative_to(mount.point))
+    if ".." in Path(path).parts:
+        raise InputError(f"{path}: a path starts at the store's root, and has no `..`")
     return path
 
 

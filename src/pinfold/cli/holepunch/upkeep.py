@@ -25,7 +25,7 @@ def init(
         Path, typer.Option(metavar="DIR", help="The anchor's folder, outside the store.")
     ],
     anchor: Annotated[
-        str, typer.Option(metavar="sim|swtpm|tpm", help="What keeps the master key.")
+        str, typer.Option(metavar="sim|swtpm|pkcs11|tpm", help="What keeps the master key.")
     ] = "sim",
     scheme: Annotated[
         str, typer.Option(metavar="holepunch|eraser|plain", help="The last two are baselines.")
@@ -105,11 +105,16 @@ def fsck(
                 Volume(store, password, anchor_dir=anchor_dir) as volume,
             ):
                 left = volume.check()
-    repaired = [problem for problem in found.problems if problem not in left.problems]
+    gone = [problem for problem in found.problems if problem not in left.problems]
+    lost, repaired = [p for p in gone if p.path], [p for p in gone if not p.path]
     if json:
-        print_json(asdict(left) | {"clean": left.clean, "repaired": repaired})
+        print_json(asdict(left) | {"clean": left.clean, "lost": lost, "repaired": repaired})
     else:
-        for prefix, problems in (("repaired", repaired), ("damaged", left.problems)):
+        for prefix, problems in (
+            ("lost", lost),
+            ("repaired", repaired),
+            ("damaged", left.problems),
+        ):
             for problem in problems:
                 print(printable(": ".join(filter(None, (prefix, problem.path, problem.cause)))))
         print(_summary(left))

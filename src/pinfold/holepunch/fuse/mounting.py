@@ -65,8 +65,10 @@ def unmount(place: Path) -> Mount:
     if _clear_if_stale(mount):
         return mount
     mounts.detach(mount.point)
+    if not (mount.store / folder.HEADER).exists():  # it has been moved while it was mounted
+        return mount
     with exclusive(mount.store / folder.LOCK):
-        if status_on_disk(mount.store).state != "closed":
+        if status_on_disk(mount.store, ask_lock=False).state != "closed":
             raise Refused(f"{mount.store} is unmounted, but did not close cleanly; run fsck")
     return mount
 
