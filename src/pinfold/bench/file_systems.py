@@ -17,6 +17,7 @@ from pinfold.holepunch.fuse.control import Mounted
 from pinfold.models.timing import seconds
 
 _PASSWORD = "only a benchmark"
+_PATIENCE = 120  # seconds
 _TYPED = f"{_PASSWORD}\n".encode()
 
 
@@ -49,6 +50,11 @@ class Subject(ABC):
                 yield self.point
             finally:
                 process.terminate()
+                try:
+                    process.wait(_PATIENCE)
+                except subprocess.TimeoutExpired:
+                    process.kill()
+                    raise PinfoldError(f"{type(self).__name__} did not unmount") from None
 
     def timed(self, work: Callable[[], object]) -> float:
         """Until all that it did is on the disk."""

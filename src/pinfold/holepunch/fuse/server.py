@@ -20,6 +20,7 @@ _WANTED = wire.ASYNC_READ | wire.BIG_WRITES | wire.MAX_PAGES | wire.HAS_IOCTL_DI
 _WANTED |= wire.DO_READDIRPLUS | wire.READDIRPLUS_AUTO
 _BODY = IN_HEADER.size
 _LINGER = 50e-6  # seconds
+_LONGEST_SLEEP = 1000  # ms; Python handles a signal that comes just before a sleep only after it
 
 
 class Server:
@@ -46,7 +47,7 @@ class Server:
         try:
             while size := os.readv(self._requests, buffers):
                 self._answer(buffer, size)
-                self._linger()
+                self._await_request()
         except OSError as error:
             if error.errno != ENODEV:
                 raise
@@ -60,10 +61,10 @@ class Server:
         os.close(self._requests)
         os.close(self._replies)
 
-    def _linger(self) -> None:
+    def _await_request(self) -> None:
         """Requests come in runs, and to sleep and be woken takes longer than to answer one."""
         end = perf_counter() + _LINGER
-        while not self._arrivals.poll(0) and perf_counter() < end:
+        while not self._arrivals.poll(0 if perf_counter() < end else _LONGEST_SLEEP):
             os.sched_yield()
 
     def _answer(self, request: memoryview, size: int) -> None:
