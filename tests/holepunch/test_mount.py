@@ -230,13 +230,13 @@ def test_a_full_store_can_be_emptied(new_site):
 def test_a_full_disk_can_be_emptied(tmp_path):
     if os.getuid():
         pytest.skip("only root can mount a small disk")
-    with site_in(tmp_path) as site:
-        script = "mv store made; mkdir store; mount -t tmpfs -o size=8m small store"
-        shell(f"{script}; cp made/* store", tmp_path)
-        try:
+    needs_backend("swtpm")
+    shell("mkdir disk; mount -t tmpfs -o size=8m small disk", tmp_path)
+    try:
+        with site_in(tmp_path / "disk", anchor="swtpm") as site:  # the anchor shares the disk
             fill_and_empty(site)
-        finally:
-            shell("umount --lazy store", tmp_path)
+    finally:
+        shell("umount --lazy disk", tmp_path)
 
 
 def test_damaged_data_is_an_error_for_its_file_alone(new_site):

@@ -17,6 +17,8 @@ from pinfold.errors import DeviceUnavailable, StoreDamaged
 BLOCK = 4096
 EMPTY_BLOCK = bytes(BLOCK)
 _READS = 3
+_UNKNOWN_ROOM = 2**32  # on a host file system that gives no size
+_SPARE = 64  # blocks that are left to the host, where an emulated anchor must rewrite its file
 
 
 class Unreadable(DeviceUnavailable):
@@ -146,6 +148,8 @@ class FileDisk:
 
     def reserve(self, region: str, first: int, count: int) -> bool:
         file, before = self._files[region], self.size(region)
+        if first + count > before and self.room() < min(count, first + count - before) + _SPARE:
+            return False
         try:
             if hasattr(os, "posix_fallocate"):
                 os.posix_fallocate(file, first * BLOCK, count * BLOCK)
@@ -169,7 +173,7 @@ class FileDisk:
 
     def room(self) -> int:
         usage = os.statvfs(self._folder)
-        return usage.f_bavail * usage.f_frsize // BLOCK
+        return usage.f_bavail * usage.f_frsize // BLOCK if usage.f_blocks else _UNKNOWN_ROOM
 
     def close(self) -> None:
         while self._files:

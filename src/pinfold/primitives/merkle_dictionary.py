@@ -130,7 +130,7 @@ class Dictionary:
             sides[_bit(entry.identifier, depth)].append(entry)
         left = self._insert(node[0], depth + 1, sides[0])
         right = self._insert(node[1], depth + 1, sides[1])
-        digest = _fork(self._engine, left, right)
+        digest = fork(self._engine, left, right)
         self._nodes[digest] = _FORK + left + right
         return digest
 
@@ -191,12 +191,12 @@ def _leaf(engine: Engine, entry: Entry) -> bytes:
     return engine.hash("dictionary/leaf", entry.identifier, entry.value)
 
 
-def _fork(engine: Engine, left: bytes, right: bytes) -> bytes:
+def fork(engine: Engine, left: bytes, right: bytes) -> bytes:
     return engine.hash("dictionary/fork", left, right)
 
 
 def _climb(engine: Engine, node: bytes, identifier: bytes, siblings: InclusionProof) -> bytes:
     for depth in reversed(range(len(siblings))):
         pair = (siblings[depth], node) if _bit(identifier, depth) else (node, siblings[depth])
-        node = _fork(engine, *pair)
+        node = fork(engine, *pair)
     return node

@@ -18,6 +18,7 @@ from pinfold.primitives.merkle_dictionary import (
     Insertion,
     does_extend,
     does_include,
+    fork,
 )
 from pinfold.safetypin.difftest.drafts import NO_POINT
 from pinfold.safetypin.difftest.mangling import flipped
@@ -145,7 +146,7 @@ class _Calls:
         elif flaw == "astray":
             entry, stray = Entry(bytes(32), entry.value), Entry(b"\xff" * 32, entry.value)
             leaf = Dictionary(self._engine).extended([stray]).digest()
-            old = self._engine.hash("dictionary/fork", leaf, new)
+            old = fork(self._engine, leaf, new)
             insertion = Insertion(entry, (new,), stray)
         holds = does_extend(self._engine, old, new, (insertion,))
         return [old, insertion], lambda: new if holds else None
