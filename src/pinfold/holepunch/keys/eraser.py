@@ -79,17 +79,13 @@ class EraserKeys(Keys):
 
     def replace(self, inode: int) -> None:
         leaf, start = inode // FAN_OUT, inode % FAN_OUT * ENTRY_SIZE
-        self.reset_group(inode // GROUP, for_directories=False)
-        entries = self._changed[leaf] = self._leaf(leaf)
+        entries = self._changed[leaf] = self._leaf_or_new(leaf)
         entries[start : start + KEY_SIZE] = self._rng(KEY_SIZE)
         self._erases = True
 
     def reset_group(self, group: int, *, for_directories: bool) -> None:
         for leaf in range(group * _LEAVES_IN_GROUP, (group + 1) * _LEAVES_IN_GROUP):
-            try:
-                self._leaf(leaf)
-            except StoreDamaged:
-                self._changed[leaf] = bytearray(self._rng(BLOCK))
+            self._leaf_or_new(leaf)
 
     def commit(self, others: Blocks, *, rotate: bool = False) -> None:
         blocks, changed = Blocks(), {(0, leaf): entries for leaf, entries in self._changed.items()}
@@ -133,6 +129,12 @@ class EraserKeys(Keys):
         self._cache[leaf] = entries
         self._trim_cache()
         return entries
+
+    def _leaf_or_new(self, leaf: int) -> bytearray:
+        try:
+            return self._leaf(leaf)
+        except StoreDamaged:
+            return self._changed.setdefault(leaf, bytearray(self._rng(BLOCK)))
 
     def _read(self, node: Node) -> bytearray | None:
         block = self._disk.read(*place_of(node, self._levels))
