@@ -1,0 +1,1 @@
+"""Larch: logins that always leave a private record."""
