@@ -5,16 +5,19 @@ import hmac
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cache
+from typing import Any
 
 from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.kdf.argon2 import Argon2id
 
 from pinfold.engines.bls12_381 import Element, Groups
 from pinfold.engines.meter import Meter, Op
-from pinfold.engines.p256 import ORDER, Point
+from pinfold.engines.p256 import INFINITY, ORDER, Point, Terms
 
 TAG_SIZE = 16
+_ZEROS = memoryview(bytes(2**18))
 _SHA, _AES, _GHASH = Op.SHA_BLOCK, Op.AES_BLOCK, Op.GHASH_BLOCK  # an enum is slow to look in
 
 
@@ -33,7 +36,9 @@ def _prefix(label: str) -> bytes:
 
 
 class Engine(ABC):
-    """Subclasses supply the curves. SHA-256, AES-GCM and Argon2id are the same in each."""
+    """Subclasses supply the curves. Hashes, AES and Argon2id are the same in each."""
+
+    compiles = False  # whether loops run as their twins in numba
 
     def __init__(self, groups: Groups) -> None:
         self.meter = Meter()
@@ -52,6 +57,10 @@ class Engine(ABC):
         """Plain SHA-256, for standards that separate their own domains."""
         self.meter.tally[_SHA] += sha_blocks(len(data))
         return hashlib.sha256(data).digest()
+
+    def expand(self, label: str, seed: bytes, size: int) -> bytes:
+        """Any number of bytes from SHAKE128, in the domain `label`."""
+        return hashlib.shake_128(_prefix(label) + seed).digest(size)
 
     def hmac(self, key: bytes, data: bytes) -> bytes:
         self.meter.count(Op.SHA_BLOCK, 3 + sha_blocks(len(data)))
@@ -82,6 +91,25 @@ class Engine(ABC):
         tally[_AES] += blocks + 2  # with the GHASH key and the tag's mask
         tally[_GHASH] += blocks + (context_size + 15) // 16 + 1
 
+    # AES on buffers of bytes, in bulk
+
+    def keystream(self, key: bytes, out: Any) -> None:
+        """Fills `out` from AES-CTR, starting at zero."""
+        self.meter.tally[_AES] += (len(out) + 15) // 16
+        cipher = Cipher(algorithms.AES(key), modes.CTR(bytes(16))).encryptor()
+        for start in range(0, len(out), len(_ZEROS)):
+            part = out[start : start + len(_ZEROS)]
+            cipher.update_into(_ZEROS[: len(part)], part)
+
+    def permute(self, key: bytes, blocks: Any, out: Any) -> None:
+        """AES on each block. `out` must be a block longer than `blocks`."""
+        self.meter.tally[_AES] += len(blocks) // 16
+        Cipher(algorithms.AES(key), modes.ECB()).encryptor().update_into(blocks, out)
+
+    def gmac(self, key: bytes, data: Any) -> bytes:
+        self._count_gcm(0, len(data))
+        return AESGCM(key).encrypt(bytes(12), b"", data)
+
     # P-256. Scalars run from 1 to ORDER - 1, and points travel compressed.
 
     def public_key(self, scalar: int) -> bytes:
@@ -107,6 +135,19 @@ class Engine(ABC):
         self.meter.count(Op.BASE_MUL)
         self.meter.count(Op.POINT_MUL)
         return self._linear_combination(a % ORDER, b % ORDER, point)
+
+    def sums(self, *rows: Terms) -> list[Point]:
+        """For each row, the sum of scalar * point over its terms, for any scalars and points."""
+        kept = [[(k % ORDER, p) for k, p in row if k % ORDER and p != INFINITY] for row in rows]
+        self.meter.count(Op.POINT_MUL, sum(map(len, kept)))
+        return self._sums(kept)
+
+    def point(self, encoded: bytes) -> Point:
+        """Raises InvalidPoint."""
+        return Point.decode(encoded)
+
+    @abstractmethod
+    def _sums(self, rows: Sequence[Terms]) -> list[Point]: ...
 
     @abstractmethod
     def _public_keys(self, scalars: Sequence[int]) -> list[bytes]: ...

@@ -1,4 +1,4 @@
-"""The fast engine: OpenSSL for P-256, a numba kernel for keys in bulk, blst for BLS12-381."""
+"""The fast engine: OpenSSL for P-256, numba kernels for work in bulk, blst for BLS12-381."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from pinfold.engines.bls12_381 import G1_GENERATOR, Element
 from pinfold.engines.engine import Engine
-from pinfold.engines.p256 import INFINITY, ORDER, InvalidPoint, P, Point, curve_equation
+from pinfold.engines.p256 import INFINITY, ORDER, InvalidPoint, P, Point, Terms, curve_equation
 
 _CURVE = ec.SECP256R1()
 
@@ -18,10 +18,19 @@ _CURVE = ec.SECP256R1()
 # has not yet asked for more is better off without it. Small batches never gain from it.
 _KERNEL_PAYS_AFTER = 100_000
 _SMALLEST_BATCH = 64
+_SUMS_PAY_AFTER = 5_000  # terms, likewise
 
 
 class FastEngine(Engine):
+    compiles = True
     _batched_keys: ClassVar[int] = 0
+    _summed_terms: ClassVar[int] = 0
+
+    @staticmethod
+    def prefer_kernels() -> None:
+        """For a process that will run long enough to repay their start."""
+        FastEngine._batched_keys += _KERNEL_PAYS_AFTER
+        FastEngine._summed_terms += _SUMS_PAY_AFTER
 
     def __init__(self) -> None:
         super().__init__(BlstGroups())
@@ -47,6 +56,17 @@ class FastEngine(Engine):
     def _linear_combination(self, a: int, b: int, point: bytes) -> Point:
         first = _affine(_private(a).public_key()) if a else INFINITY
         return first + _multiply(b, _public(point))
+
+    def _sums(self, rows: Sequence[Terms]) -> list[Point]:
+        FastEngine._summed_terms += sum(map(len, rows))
+        if FastEngine._summed_terms > _SUMS_PAY_AFTER:
+            from pinfold.engines import p256_sums_kernel
+
+            return p256_sums_kernel.sums(rows)
+        return [sum((_multiply(k, _public(p.encode())) for k, p in row), INFINITY) for row in rows]
+
+    def point(self, encoded: bytes) -> Point:
+        return _affine(_public(encoded))
 
 
 def _private(scalar: int) -> ec.EllipticCurvePrivateKey:

@@ -1,5 +1,6 @@
 """The curve P-256 (FIPS 186-5) in plain Python: y^2 = x^3 - 3x + B over the integers mod P."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 P = 2**256 - 2**224 + 2**192 + 2**96 - 1
@@ -35,6 +36,9 @@ class Point:
         x = (slope**2 - self.x - other.x) % P
         return Point(x, (slope * (self.x - x) - self.y) % P)
 
+    def __sub__(self, other: "Point") -> "Point":
+        return self + -other
+
     def __rmul__(self, scalar: int) -> "Point":
         """Double and add, from the top bit down."""
         total = INFINITY
@@ -66,6 +70,9 @@ def curve_equation(x: int) -> int:
     """The value of y^2 at x."""
     return (x**3 - 3 * x + B) % P
 
+
+Terms = Sequence[tuple[int, Point]]
+"""Scalars, each with the point that it multiplies."""
 
 INFINITY = Point(0, 0)
 G = Point(

@@ -7,12 +7,18 @@ x * 2^256 mod P. No instruction here is specific to one processor.
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
+from numpy.typing import NDArray
 
+from pinfold.engines.compiling import compiled
 from pinfold.engines.p256 import P
 
+Limbs = NDArray[np.uint64]
+
+_INVERSE_EXPONENT = np.array([bit == "1" for bit in f"{P - 2:b}"])
 _LIMB = ir.IntType(64)
 _ELEMENT = types.UniTuple(types.uint64, 4)
 
@@ -49,6 +55,10 @@ def _operation(bits: int, emit: Callable[[Any, Any, Any], Any]) -> Any:
     return intrinsic(declare)
 
 
+def _emit_add(builder: Any, a: Any, b: Any) -> Any:
+    return builder.add(a, b)
+
+
 def _emit_subtract(builder: Any, a: Any, b: Any) -> Any:
     return builder.sub(builder.add(a, a.type(P)), b)
 
@@ -65,5 +75,27 @@ def _emit_multiply(builder: Any, a: Any, b: Any) -> Any:
     return builder.add(high, low)
 
 
+add = _operation(320, _emit_add)
 subtract = _operation(320, _emit_subtract)
 multiply = _operation(512, _emit_multiply)
+ONE = tuple(map(np.uint64, to_limbs(1)))
+
+
+@compiled
+def invert(value: Any) -> Any:
+    result = ONE
+    for bit in _INVERSE_EXPONENT:
+        result = multiply(result, result)
+        if bit:
+            result = multiply(result, value)
+    return result
+
+
+@compiled
+def load(rows: Limbs, i: int, at: int) -> Any:
+    return rows[i, at], rows[i, at + 1], rows[i, at + 2], rows[i, at + 3]
+
+
+@compiled
+def store(rows: Limbs, i: int, at: int, value: Any) -> None:
+    rows[i, at], rows[i, at + 1], rows[i, at + 2], rows[i, at + 3] = value

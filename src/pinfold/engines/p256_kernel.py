@@ -7,70 +7,40 @@ The addition handles neither doubling nor opposite points, and needs neither: it
 below 2^(16 * row) to one at or above it, and their sum is below the group's order.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
-from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from pinfold.engines.p256 import G, P
-from pinfold.engines.p256_field import multiply, subtract, to_limbs
+from pinfold.engines.compiling import compiled
+from pinfold.engines.p256 import G
+from pinfold.engines.p256_field import ONE, Limbs, invert, load, multiply, store, subtract, to_limbs
 
 _BATCH = 2048  # the working arrays of one batch stay in the processor's cache
 _X, _Y = 0, 4  # a point is a row of eight limbs
-_ONE = tuple(map(np.uint64, to_limbs(1)))
 _OUT_OF_MONTGOMERY = tuple(map(np.uint64, (1, 0, 0, 0)))
-_INVERSE_EXPONENT = np.array([bit == "1" for bit in f"{P - 2:b}"])
-
-Limbs = NDArray[np.uint64]
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def _compiled(function: _Function) -> _Function:
-    return cast(_Function, numba.njit(cache=True, nogil=True)(function))
-
-
-@_compiled
-def _load(rows: Limbs, i: int, at: int) -> Any:
-    return rows[i, at], rows[i, at + 1], rows[i, at + 2], rows[i, at + 3]
-
-
-@_compiled
-def _store(rows: Limbs, i: int, at: int, value: Any) -> None:
-    rows[i, at], rows[i, at + 1], rows[i, at + 2], rows[i, at + 3] = value
-
-
-@_compiled
-def _invert(value: Any) -> Any:
-    result = _ONE
-    for bit in _INVERSE_EXPONENT:
-        result = multiply(result, result)
-        if bit:
-            result = multiply(result, value)
-    return result
-
-
-@_compiled
+@compiled
 def _add_all(points: Limbs, addends: Limbs, wanted: NDArray[np.bool_]) -> None:
     """points[i] += addends[i] wherever it is wanted, with one inversion in all."""
     before = np.empty((len(points), 4), np.uint64)
-    product = _ONE
+    product = ONE
     for i in range(len(points)):
         if wanted[i]:
-            _store(before, i, 0, product)
-            product = multiply(product, subtract(_load(addends, i, _X), _load(points, i, _X)))
-    inverse = _invert(product)
+            store(before, i, 0, product)
+            product = multiply(product, subtract(load(addends, i, _X), load(points, i, _X)))
+    inverse = invert(product)
     for i in range(len(points) - 1, -1, -1):
         if wanted[i]:
-            x1, y1 = _load(points, i, _X), _load(points, i, _Y)
-            x2, y2 = _load(addends, i, _X), _load(addends, i, _Y)
-            slope = multiply(subtract(y2, y1), multiply(inverse, _load(before, i, 0)))
+            x1, y1 = load(points, i, _X), load(points, i, _Y)
+            x2, y2 = load(addends, i, _X), load(addends, i, _Y)
+            slope = multiply(subtract(y2, y1), multiply(inverse, load(before, i, 0)))
             inverse = multiply(inverse, subtract(x2, x1))
             x3 = subtract(subtract(multiply(slope, slope), x1), x2)
-            _store(points, i, _X, x3)
-            _store(points, i, _Y, subtract(multiply(slope, subtract(x1, x3)), y1))
+            store(points, i, _X, x3)
+            store(points, i, _Y, subtract(multiply(slope, subtract(x1, x3)), y1))
 
 
 @cache
@@ -89,7 +59,7 @@ def _table() -> Limbs:
     return table
 
 
-@_compiled
+@compiled
 def _multiply_all(table: Limbs, digits: NDArray[np.uint16]) -> NDArray[np.uint8]:
     count = len(digits)
     points = np.zeros((count, 8), np.uint64)
@@ -102,15 +72,15 @@ def _multiply_all(table: Limbs, digits: NDArray[np.uint16]) -> NDArray[np.uint8]
             digit = digits[i, row]
             wanted[i] = started[i] and digit != 0
             target = addends if started[i] else points
-            _store(target, i, _X, _load(multiples, digit, _X))
-            _store(target, i, _Y, _load(multiples, digit, _Y))
+            store(target, i, _X, load(multiples, digit, _X))
+            store(target, i, _Y, load(multiples, digit, _Y))
             started[i] |= digit != 0
         _add_all(points, addends, wanted)
 
     encoded = np.empty((count, 33), np.uint8)
     for i in range(count):
-        x = multiply(_load(points, i, _X), _OUT_OF_MONTGOMERY)
-        y = multiply(_load(points, i, _Y), _OUT_OF_MONTGOMERY)
+        x = multiply(load(points, i, _X), _OUT_OF_MONTGOMERY)
+        y = multiply(load(points, i, _Y), _OUT_OF_MONTGOMERY)
         encoded[i, 0] = 2 + (y[0] & np.uint64(1))
         for byte in range(32):
             encoded[i, 32 - byte] = x[byte // 8] >> np.uint64(8 * (byte % 8))

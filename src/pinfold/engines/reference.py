@@ -9,7 +9,7 @@ from py_ecc.bls.hash_to_curve import hash_to_G2
 
 from pinfold.engines.bls12_381 import Element
 from pinfold.engines.engine import Engine
-from pinfold.engines.p256 import G, InvalidPoint, Point
+from pinfold.engines.p256 import INFINITY, G, InvalidPoint, Point, Terms
 
 
 class ReferenceEngine(Engine):
@@ -24,6 +24,9 @@ class ReferenceEngine(Engine):
 
     def _linear_combination(self, a: int, b: int, point: bytes) -> Point:
         return a * G + b * Point.decode(point)
+
+    def _sums(self, rows: Sequence[Terms]) -> list[Point]:
+        return [sum((scalar * point for scalar, point in row), INFINITY) for row in rows]
 
 
 class PyEccGroups:
