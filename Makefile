@@ -15,7 +15,8 @@ $(READY): requirements.txt pyproject.toml
 # What the backends other than `sim` need, on Debian. The firmware also needs cargo, to fetch blst.
 SUDO := $(shell test "$$(id -u)" = 0 || echo sudo)
 PACKAGES := swtpm softhsm2 libusb-1.0-0 gcc libc6-dev clang libclang-rt-dev valgrind \
-	gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm fuse3 gocryptfs bonnie++ sqlite3 git
+	gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm fuse3 gocryptfs bonnie++ sqlite3 git \
+	chromium oathtool
 
 system-deps:
 	$(SUDO) apt-get update --quiet
