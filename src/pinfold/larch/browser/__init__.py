@@ -1,0 +1,1 @@
+"""Larch in Chromium: an extension, the native-messaging host behind it, and their installer."""
