@@ -25,6 +25,10 @@ class Record(msgspec.Struct, frozen=True, array_like=True, forbid_unknown_fields
     """An immutable value that encodes as an array of its fields, in order."""
 
 
+class Mutable(msgspec.Struct, array_like=True, forbid_unknown_fields=True):
+    """As a Record, for state that is changed in place and then stored."""
+
+
 class Malformed(ValueError):
     """Bytes from another party are not what was expected."""
 

@@ -50,6 +50,34 @@ class MemoryStore:
         self.write(dict.fromkeys(self.keys(prefix)))
 
 
+class Transaction:
+    """A view of a store, whose changes reach it only at `commit`."""
+
+    def __init__(self, store: BlockStore) -> None:
+        self._store = store
+        self._changes: dict[str, bytes | None] = {}
+
+    def get(self, key: str) -> bytes | None:
+        return self._changes[key] if key in self._changes else self._store.get(key)
+
+    def keys(self, prefix: str) -> list[str]:
+        changed = {key: value for key, value in self._changes.items() if key.startswith(prefix)}
+        kept = [key for key in self._store.keys(prefix) if key not in changed]
+        return sorted(kept + [key for key, value in changed.items() if value is not None])
+
+    def write(self, changes: Changes) -> None:
+        self._changes.update(changes)
+
+    def clear(self, prefix: str) -> None:
+        self.write(dict.fromkeys(self.keys(prefix)))
+
+    def commit(self) -> None:
+        """If nothing differs, nothing is written."""
+        if changes := {k: v for k, v in self._changes.items() if v != self._store.get(k)}:
+            self._store.write(changes)
+        self._changes = {}
+
+
 class SqliteStore:
     """One table in one file. Each row has a checksum, so that damage is seen as damage."""
 

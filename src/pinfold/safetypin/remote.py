@@ -94,11 +94,12 @@ class Remote(Backups):
 
     @contextmanager
     def _session(self, user: str | None, *, may_register: bool = False) -> Iterator[Client]:
-        from pinfold.service.caller import Caller
+        from pinfold.service.caller import Caller, read_authority
 
+        authority = read_authority(self._ca_file) if self._ca_file else ""
         self._client_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         with (
-            closing(Caller(self._url, self._ca_file, routes.ERRORS)) as caller,
+            closing(Caller(self._url, authority, routes.ERRORS)) as caller,
             ExitStack() as turn,
         ):
             connection = _Connection(caller)

@@ -2,6 +2,7 @@
 
 import ipaddress
 import logging
+import re
 import ssl
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,9 +14,10 @@ import httpx
 from pinfold.errors import InputError, PinfoldError, RateLimited, Refused, ServiceUnavailable
 from pinfold.service.replies import MAX_ERROR, decode_error
 
-_TIMEOUT = httpx.Timeout(600, connect=15)
 _PATIENCE = 3  # times that a request waits out a rate limit
 _LONGEST_WAIT = 60
+_MAX_AUTHORITY = 2**20
+_CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----", re.DOTALL)
 
 
 def canonical_url(text: str) -> str:
@@ -32,24 +34,35 @@ def canonical_url(text: str) -> str:
     return str(url).rstrip("/")
 
 
+def read_authority(path: Path) -> str:
+    """The certificates in a PEM file, and nothing else that it holds."""
+    try:
+        with path.open("rb") as file:
+            found = _CERTIFICATE.findall(file.read(_MAX_AUTHORITY).decode("ascii", "replace"))
+        ssl.create_default_context(cadata="\n".join(found) or "none")
+    except (OSError, TypeError) as error:
+        unreadable = isinstance(error, OSError) and not isinstance(error, ssl.SSLError)
+        cause = getattr(error, "strerror", "") if unreadable else "it holds no certificate"
+        raise InputError(f"cannot trust {path}: {cause}") from None
+    return "\n".join(found)
+
+
 class Caller:
-    """`errors` are the service's own, which are raised here as they were there."""
+    """`errors` are the service's own, which are raised here as they were there.
+
+    `authority` is the certificates to trust, if not the system's. A reply may take `seconds`.
+    """
 
     def __init__(
-        self, url: str, ca_file: Path | None, errors: Sequence[type[PinfoldError]]
+        self, url: str, authority: str, errors: Sequence[type[PinfoldError]], seconds: float = 600
     ) -> None:
         self._url, self._errors, parsed = url, errors, httpx.URL(url)
         verify: ssl.SSLContext | bool = parsed.scheme == "https"
-        if ca_file:
-            try:
-                verify = ssl.create_default_context(cafile=ca_file)
-            except OSError as error:
-                cause = (
-                    "it holds no certificate" if isinstance(error, ssl.SSLError) else error.strerror
-                )
-                raise InputError(f"cannot trust {ca_file}: {cause}") from None
+        if authority:
+            verify = ssl.create_default_context(cadata=authority)
+        timeout = httpx.Timeout(seconds, connect=min(15, seconds / 10))
         proxied = not _is_loopback(parsed.host)
-        self._http = httpx.Client(verify=verify, timeout=_TIMEOUT, trust_env=proxied)
+        self._http = httpx.Client(verify=verify, timeout=timeout, trust_env=proxied)
 
     def post(
         self, path: str, body: bytes | Iterable[bytes], token: str | None, limit: int
