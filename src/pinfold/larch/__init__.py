@@ -1,1 +1,33 @@
-"""Larch: logins that always leave a private record."""
+"""Larch: FIDO2, TOTP and password logins that always leave a private record.
+
+After Dauterman, Lin, Corrigan-Gibbs and Mazières, "Accountable authentication with privacy
+protection: The Larch system for universal login". Only the names below are public.
+"""
+
+from typing import TYPE_CHECKING
+
+from pinfold.common.exports import lazily
+
+if TYPE_CHECKING:
+    from pinfold.larch.errors import (
+        LogCheated,
+        LogWarning,
+        OutOfPresignatures,
+        PolicyRefused,
+        UnknownAccount,
+    )
+    from pinfold.larch.policy import Policy
+    from pinfold.larch.vault import Vault
+
+__all__ = [
+    "LogCheated",
+    "LogWarning",
+    "OutOfPresignatures",
+    "Policy",
+    "PolicyRefused",
+    "UnknownAccount",
+    "Vault",
+]
+
+_HOMES = dict.fromkeys(__all__, "errors") | {"Policy": "policy", "Vault": "vault"}
+__getattr__, __dir__ = lazily(__name__, _HOMES)

@@ -1,9 +1,10 @@
 """The two circuits: what a FIDO2 proof states, and what a TOTP login computes."""
 
+from collections.abc import Sequence
 from functools import cache, lru_cache, reduce
 from operator import xor
 
-from pinfold.engines.circuit import Circuit
+from pinfold.engines.circuit import Bits, Circuit, to_bits
 from pinfold.primitives.circuits.aes import counter_mode
 from pinfold.primitives.circuits.builder import Builder, Word, choose, divide, join
 from pinfold.primitives.circuits.chacha import chacha20
@@ -14,6 +15,7 @@ NONCE_SIZE = 12
 ID_SIZE = 16
 SIGNED_SIZE = 69  # the site's hash, 5 more bytes of authenticator data, and the client data's hash
 SECRET_SIZE = 66  # HMAC's two states, then the period and the algorithm
+SALT_SIZE = 14
 TIME_SIZE = 5
 _PERIOD_BITS = 15
 MAX_PERIOD = 2**_PERIOD_BITS - 1
@@ -41,19 +43,19 @@ def totp_task(accounts: int, logs: int) -> Task:
     computed and the period is divided by, so that every account costs the same circuit.
     """
     id_bits, secret_bits = 8 * ID_SIZE, 8 * SECRET_SIZE
-    own = {"key": 128, "id": id_bits, "share": secret_bits}
+    own = {"key": 128, "salt": 8 * SALT_SIZE, "id": id_bits, "share": secret_bits}
     public = {"ids": accounts * id_bits, "time": 8 * TIME_SIZE, "nonce": 8 * NONCE_SIZE}
     public["ciphertext"] = id_bits
     theirs = {shares_of(party): party for party in range(1, logs + 1)}
     builder = Builder(**own, **public, **dict.fromkeys(theirs, accounts * secret_bits))
-    key, wanted, secret, ids, time, nonce, ciphertext, *shares = builder.inputs.values()
+    key, salt, wanted, secret, ids, time, nonce, ciphertext, *shares = builder.inputs.values()
 
     found = builder.number(0, 1)
     for each, share in zip(ids.split(id_bits), reduce(xor, shares).split(secret_bits), strict=True):
         matches = each.equals(wanted)
         secret, found = secret ^ (share & matches), found ^ matches
     recorded = chacha20(join([key, key]), nonce, wanted).equals(ciphertext)
-    valid = found & recorded & _id_of(key, secret).equals(wanted)
+    valid = found & recorded & _id_of(key, salt, secret).equals(wanted)
     circuit = builder.circuit(valid=valid, code=_truncated_hmac(secret, time) & valid)
     return Task(circuit, dict.fromkeys(own, EVALUATOR) | dict.fromkeys(public, PUBLIC) | theirs)
 
@@ -70,14 +72,19 @@ def totp_secret(key: bytes, algorithm: str, period: int) -> bytes:
     return join([*(state.widened(256) for state in states), options]).value()
 
 
-def totp_id(archive_key: bytes, secret: bytes) -> bytes:
-    return _id_of(*map(Builder().constant, (archive_key, secret))).value()
+def totp_public(accounts: Sequence[bytes], seconds: int, record: bytes) -> Bits:
+    """The public inputs, in order. The record is the nonce and the ciphertext."""
+    data = b"".join([*accounts, seconds.to_bytes(TIME_SIZE, "little"), record])
+    return to_bits(data, 8 * len(data))
 
 
-def _id_of(key: Word, secret: Word) -> Word:
+def totp_id(archive_key: bytes, salt: bytes, secret: bytes) -> bytes:
+    return _id_of(*map(Builder().constant, (archive_key, salt, secret))).value()
+
+
+def _id_of(key: Word, salt: Word, secret: Word) -> Word:
     """One compression, whose chaining value is an input too."""
-    label = key.builder.constant(b"larch/totp/id\0")
-    return SHA256.compress(secret[:256], join([secret[256:], key, label]))[: 8 * ID_SIZE]
+    return SHA256.compress(secret[:256], join([secret[256:], key, salt]))[: 8 * ID_SIZE]
 
 
 def _truncated_hmac(secret: Word, time: Word) -> Word:

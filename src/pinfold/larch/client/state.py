@@ -1,0 +1,52 @@
+"""What a device keeps. None of it gives a credential without a quorum of logs."""
+
+from pinfold.common.encoding import Bytes4, Bytes16, Bytes32, Bytes33, Format, Mutable
+from pinfold.larch.messages import BatchId
+from pinfold.larch.quorums import Committee, Quorum
+from pinfold.larch.refresh import Refresh
+
+
+class KnownLog(Mutable):
+    address: str  # a URL, or a folder's absolute path
+    identity: Bytes16
+    token: str
+    password_key: Bytes33  # before any refresh
+    seen: int = 0  # entries of its journal
+    chain: bytes = b""  # their hash
+    unsent: list[int] = []  # noqa: RUF012
+
+
+class OwnBatch(Mutable):
+    """The client's shares of some presignatures: all from one seed."""
+
+    id: BatchId
+    quorum: Quorum
+    seed: Bytes16
+    count: int
+    next: int
+
+    def give_up(self) -> None:
+        """It stays on the list until no log has it, so that it is not taken for a thief's."""
+        self.seed, self.next = bytes(16), self.count
+
+    @property
+    def left(self) -> int:
+        return self.count - self.next
+
+
+class State(Mutable):
+    committee: Committee
+    logs: list[KnownLog]
+    authority: str  # the certificates that vouch for the logs, if not the system's
+    archive: Bytes32  # the seed of the archive keys, which all the user's devices share
+    signing_key: Bytes33  # the logs' part of every FIDO2 key
+    device: Bytes4
+    device_key: Bytes32
+    stock: int  # how many presignatures to deal at a time
+    batches: list[OwnBatch]
+    journal: list[bytes]
+    refreshes: list[Refresh]
+    asleep: bool = False  # in a backup
+
+
+STATE = Format[State]("vault", State, limit=2**29)
