@@ -53,7 +53,7 @@ class Engine(ABC):
             data += len(part).to_bytes(4) + part
         return self.sha256(data)
 
-    def sha256(self, data: bytes) -> bytes:
+    def sha256(self, data: bytes | memoryview) -> bytes:
         """Plain SHA-256, for standards that separate their own domains."""
         self.meter.tally[_SHA] += sha_blocks(len(data))
         return hashlib.sha256(data).digest()

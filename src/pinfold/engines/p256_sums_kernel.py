@@ -106,10 +106,9 @@ def _sums(table: Limbs, which: Any, scalars: NDArray[np.uint8], starts: Any) -> 
             for _ in range(_WIDTH):
                 total = _double(total)
             for term in range(starts[row], starts[row + 1]):
-                pair = (
-                    np.int64(scalars[term, bit // 8]) | np.int64(scalars[term, bit // 8 + 1]) << 8
-                )
-                if digit := (pair >> bit % 8 & 31) - _MULTIPLES:
+                low, high = np.int64(scalars[term, bit // 8]), np.int64(scalars[term, bit // 8 + 1])
+                digit = ((low | high << 8) >> bit % 8 & 31) - _MULTIPLES
+                if digit != 0:
                     entry = which[term] * _MULTIPLES + abs(digit) - 1
                     y = load(table, entry, 4)
                     y = y if digit > 0 else subtract(_ZERO, y)

@@ -48,8 +48,7 @@ def linear_hashes(engine: Engine, key: bytes, rows: Words) -> Words:
     That is GHASH. GMAC adds a constant to it, which is the GMAC of zeros.
     """
     tags = [engine.gmac(key, raw(row)) for row in (np.zeros(rows[0].size, np.uint64), *rows)]
-    constant, *_ = blocks = blocks_in(b"".join(tags))
-    return blocks[1:] ^ constant
+    return blocks_in(b"".join(tags[1:])) ^ blocks_in(tags[0])
 
 
 @has_twin("bit_kernel")

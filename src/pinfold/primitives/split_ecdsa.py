@@ -75,7 +75,7 @@ class Presignature(NamedTuple):
 
 
 def combine(nonce: int, answers: Sequence[Answer]) -> bytes | None:
-    """The signature, unless its MAC is wrong. The client must still verify it, for a shifted key."""
+    """The signature, unless its MAC is wrong. A shifted key shows only on verifying it."""
     s, mac, alpha = (sum(shares) % ORDER for shares in zip(*answers, strict=True))
     return nonce.to_bytes(32) + s.to_bytes(32) if mac == alpha * s % ORDER else None
 

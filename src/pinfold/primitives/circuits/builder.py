@@ -68,7 +68,7 @@ class Builder:
 
 
 class Word:
-    """Wires, lowest bit first. As bytes it is little-endian, like a circuit's inputs and outputs."""
+    """Wires, lowest bit first. As bytes it is little-endian, like inputs and outputs."""
 
     def __init__(self, builder: Builder, wires: Iterable[int]) -> None:
         self.builder, self.wires = builder, list(wires)

@@ -87,7 +87,7 @@ def _add(engine: Engine, target: Words, block: Words) -> None:
 
 
 def _double(blocks: Words) -> Words:
-    doubled = blocks << 1
+    doubled = blocks << np.uint64(1)
     doubled[:, 0] ^= (blocks[:, 1] >> 63) * 0x87
     doubled[:, 1] ^= blocks[:, 0] >> 63
     return doubled

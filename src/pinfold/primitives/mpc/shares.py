@@ -49,7 +49,7 @@ class Shares:
     @property
     def bits(self) -> Bits:
         """This party's shares."""
-        return self.blocks[MACS, 0, :, 0].astype(np.uint8) & 1
+        return self.blocks[MACS, 0, :, 0].astype(np.uint8) & np.uint8(1)
 
     def add(self, other: "Shares", where: Bits | None = None) -> None:
         """In place. `where` is public."""

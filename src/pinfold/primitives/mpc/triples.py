@@ -18,7 +18,7 @@ from math import comb
 import numpy as np
 from numpy.typing import NDArray
 
-from pinfold.engines.circuit import Bits, to_bits, to_bytes
+from pinfold.engines.circuit import to_bits, to_bytes
 from pinfold.engines.engine import Engine
 from pinfold.primitives.blocks import (
     BLOCK,
@@ -110,9 +110,9 @@ def _make_leaky(party: Party, x: Shares, y: Shares, z: Shares) -> Protocol[bytes
         add_where(engine, s, x_bits, blocks_in(offered[peer])[1:])
 
     # Bit 1 of D is set, so bit 1 of S is a share of the correction. Then S must cancel entirely.
-    own: Bits = s[:, 0].astype(np.uint8) >> 1 & 1
+    own = (s[:, 0].astype(np.uint8) >> 1 & 1).astype(np.uint8)
     announced = yield from party.announce_at_once(party.rng(32) + to_bytes(own))
-    total = np.bitwise_xor.reduce([np.frombuffer(each, np.uint8) for each in announced]).tobytes()
+    total = reduce(xor, announced)
     check_key, coin, correction = total[:16], total[16:32], to_bits(total[32:], len(x))
     add_where(engine, s, correction, party.delta)
     sums = yield from party.announce_at_once(linear_hashes(engine, check_key, s[None]).tobytes())
@@ -139,5 +139,5 @@ def _hash(engine: Engine, key: bytes, blocks: Words) -> Words:
 def _shuffled(engine: Engine, seed: bytes, count: int) -> NDArray[np.int64]:
     """Sorts the places by random words, whose low bits carry the place."""
     low = np.uint64(2 ** count.bit_length() - 1)
-    ranked = stretch(engine, seed, count) & ~low | np.arange(count, dtype=np.uint64)
+    ranked: Words = stretch(engine, seed, count) & ~low | np.arange(count, dtype=np.uint64)
     return (np.sort(ranked) & low).astype(np.int64)
