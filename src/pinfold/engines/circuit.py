@@ -64,6 +64,8 @@ class Circuit:
 
     def assign(self, values: Mapping[str, bytes]) -> Bits:
         """A bit for each source. The inputs that are not named are 0."""
+        if not values.keys() <= self.inputs.keys():
+            raise self._other_inputs()
         bits = np.zeros(self.sources, np.uint8)
         bits[ONE] = 1
         for name, value in values.items():
@@ -81,8 +83,11 @@ class Circuit:
     def __call__(self, **values: bytes) -> dict[str, bytes]:
         """Evaluates the circuit in the clear."""
         if values.keys() != self.inputs.keys():
-            raise InputError(f"the circuit's inputs are {', '.join(self.inputs)}")
+            raise self._other_inputs()
         wires = self.assign(values).tolist()
         for a, b, is_and in self.gates():
             wires.append(wires[a] & wires[b] if is_and else wires[a] ^ wires[b])
         return self.name(np.array(wires, np.uint8)[self.results])
+
+    def _other_inputs(self) -> InputError:
+        return InputError(f"the circuit's inputs are {', '.join(self.inputs)}")

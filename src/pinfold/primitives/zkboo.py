@@ -76,6 +76,8 @@ def prove(
 def verify(
     engine: Engine, circuit: Circuit, claimed: Mapping[str, bytes], context: bytes, proof: Proof
 ) -> bool:
+    if claimed.keys() != circuit.outputs.keys():
+        return False
     salt, openings, share_words = proof.salt, proof.openings, _share_words(circuit)
     first, view_words = _first_opened(engine, proof.challenge), words_for(circuit.ands)
     bits = np.concatenate([to_bits(claimed[name], len(w)) for name, w in circuit.outputs.items()])

@@ -16,6 +16,10 @@ _POLYNOMIAL = 0x1B
 
 def counter_mode(key: Word, nonce: Word, message: Word) -> Word:
     """The nonce is 12 bytes, and the counter that follows it starts at zero."""
+    if (len(key), len(nonce)) != (128, 96):
+        raise ValueError("AES-CTR takes a key of 16 bytes and a nonce of 12")
+    if not message:
+        return message
     keys = _round_keys(key)
     counters = [key.builder.constant(i.to_bytes(4)) for i in range(len(message.split(128)))]
     return message ^ join([_encrypt(keys, join([nonce, i])) for i in counters])[: len(message)]

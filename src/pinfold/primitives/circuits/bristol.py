@@ -12,14 +12,16 @@ from pinfold.errors import InputError
 from pinfold.primitives.circuits.builder import Builder, Word
 
 MAX_WIRES = 2**23
+MAX_INPUT_BITS = 2**20  # which cost memory, however short the text
 MAX_TEXT = 2**28
 
 
 def dumps(circuit: Circuit) -> str:
     """With XOR, AND and INV gates alone, which every reader knows."""
     inputs, lines = circuit.sources - 2, list[str]()
-    if not inputs:
-        raise InputError("a circuit in Bristol Fashion needs an input")
+    widths = [list(map(len, words.values())) for words in (circuit.inputs, circuit.outputs)]
+    if not all(row and all(row) for row in widths):
+        raise InputError("Bristol Fashion needs inputs and outputs, each of a bit or more")
 
     def gate(name: str, *wires: int) -> int:
         out = inputs + len(lines)
@@ -35,10 +37,8 @@ def dumps(circuit: Circuit) -> str:
             wires.append(gate("AND" if is_and else "XOR", wires[a], wires[b]))
     for result in circuit.results:  # the outputs must be the last wires
         gate("XOR", wires[result], zero)
-    header = [f"{len(lines)} {inputs + len(lines)}"]
-    for words in (circuit.inputs, circuit.outputs):
-        header.append(" ".join(map(str, [len(words), *map(len, words.values())])))
-    return "\n".join([*header, "", *lines, ""])
+    header = [[len(lines), inputs + len(lines)], *([len(row), *row] for row in widths)]
+    return "\n".join([*(" ".join(map(str, row)) for row in header), "", *lines, ""])
 
 
 def loads(text: str) -> Circuit:
@@ -51,6 +51,8 @@ def loads(text: str) -> Circuit:
     gates, total = counts
     if not max(sum(inputs), sum(outputs)) <= total <= MAX_WIRES:
         raise lines.error(f"the wires must cover the inputs and outputs, up to {MAX_WIRES:,}")
+    if sum(inputs) > MAX_INPUT_BITS:
+        raise InputError(f"the circuit's inputs are over the limit of {MAX_INPUT_BITS:,} bits")
     builder = Builder(**{f"in{i}": width for i, width in enumerate(inputs)})
     wires = {number: 2 + number for number in range(sum(inputs))}
     for _ in range(gates):
@@ -113,7 +115,9 @@ class _Lines:
     def next(self) -> list[str]:
         if fields := next(self._rest, None):
             return fields
-        raise InputError("the circuit ends before all that its first line promises")
+        if not self._number:
+            raise InputError("the circuit's text is empty")
+        raise InputError("the circuit ends before its header and all its gates are given")
 
     def numbers(self) -> list[int]:
         return self.parse(self.next())

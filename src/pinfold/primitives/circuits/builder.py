@@ -130,7 +130,7 @@ class Word:
 
     def value(self) -> bytes:
         """Of a word that is all constants."""
-        if max(self.wires) > ONE:
+        if max(self.wires, default=ZERO) > ONE:
             raise ValueError("the word depends on an input")
         number = sum(bit << i for i, bit in enumerate(self.wires))
         return number.to_bytes(size_of(len(self)), "little")

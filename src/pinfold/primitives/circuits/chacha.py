@@ -8,6 +8,10 @@ _DIAGONALS = [(i, 4 + (i + 1) % 4, 8 + (i + 2) % 4, 12 + (i + 3) % 4) for i in r
 
 def chacha20(key: Word, nonce: Word, message: Word) -> Word:
     """The key is 32 bytes and the nonce 12. The counter starts at zero."""
+    if (len(key), len(nonce)) != (256, 96):
+        raise ValueError("ChaCha20 takes a key of 32 bytes and a nonce of 12")
+    if not message:
+        return message
     blocks = [_block(key, nonce, counter) for counter in range(len(message.split(512)))]
     return message ^ join(blocks)[: len(message)]
 

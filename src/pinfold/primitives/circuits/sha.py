@@ -72,9 +72,8 @@ class Hash:
         constant = key.builder.constant
         block = (self(key) if len(key) > BLOCK else key).widened(BLOCK)
         inner, outer = (block ^ constant(pad * 64) for pad in (b"\x36", b"\x5c"))
-        return self.compress(constant(self.start), inner), self.compress(
-            constant(self.start), outer
-        )
+        start = constant(self.start)
+        return self.compress(start, inner), self.compress(start, outer)
 
     def hmac_from(self, inner: Word, outer: Word, message: Word) -> Word:
         return self._finish(outer, self._finish(inner, message, absorbed=BLOCK), absorbed=BLOCK)
