@@ -21,6 +21,7 @@ import numpy as np
 from pinfold.common.encoding import Bytes16, Record
 from pinfold.engines.circuit import ONE, Bits, Circuit, Wires, size_of, to_bits, to_bytes
 from pinfold.engines.engine import Engine
+from pinfold.engines.meter import Op
 from pinfold.primitives.blocks import BLOCK, Words, add_where, blocks_in, raw, stretch
 from pinfold.primitives.mpc import rows, triples
 from pinfold.primitives.mpc.ot_extension import random_shares
@@ -83,6 +84,8 @@ class Evaluator(Record):
         self, engine: Engine, task: Task, masked: bytes, public: Bits, answers: Sequence[bytes]
     ) -> dict[str, bytes]:
         circuit, garblers = task.circuit, len(self.labels)
+        if len(answers) != garblers:
+            raise Cheating("there must be one answer from each garbler")
         early, late = task.wires(*range(1, garblers + 1)), task.wires(EVALUATOR, PUBLIC)
         values = circuit.assign({})
         values[early] = to_bits(self.values, len(early))
@@ -101,6 +104,8 @@ class Evaluator(Record):
         results = rows.ungarble(
             engine, circuit, values, labels, table, self.hash_keys, one, rows.TAG_MASK
         )
+        if engine.compiles:  # the kernel's AES goes past the meter
+            engine.meter.count(Op.AES_BLOCK, circuit.ands * garblers * (garblers + 1))
         if results is None:
             raise Cheating("a garbled row has a wrong MAC")
         return circuit.name(results ^ masks)

@@ -51,6 +51,8 @@ def cheating_chance(leaky: int, buckets: int) -> Fraction:
 
 @lru_cache(maxsize=64)
 def leaky_needed(products: int) -> int:
+    if not products:
+        return 0
     counts, limit = range(products, 64 * products + 1), Fraction(1, 2**STATISTICAL_BITS)
     first = bisect_left(counts, True, key=lambda leaky: cheating_chance(leaky, products) <= limit)
     return counts[first]
@@ -59,6 +61,8 @@ def leaky_needed(products: int) -> int:
 def multiply(a: Shares, b: Shares, random: Shares) -> Protocol[Shares]:
     """a * b, bit by bit. It spends `random`, which is 3 * leaky_needed(len(a)) random shares."""
     party, count, leaky = a.party, len(a), len(random) // 3
+    if not count:
+        return Shares.zeros(party, 0)
     x, y, z = random[:leaky], random[leaky : 2 * leaky], random[2 * leaky :]
     coin = yield from _make_leaky(party, x, y, z)
 
