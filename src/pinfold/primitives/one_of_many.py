@@ -93,7 +93,9 @@ def verify(
     proof: Proof,
 ) -> bool:
     n, h = _bits(points), _second_generator()
-    if not points or len(proof.commitments) != n or len(proof.responses) != n:
+    if not points or INFINITY in (key, *ciphertext, *points):
+        return False
+    if len(proof.commitments) != n or len(proof.responses) != n:
         return False
     scalars = [[int.from_bytes(v) for v in (z.f, z.z_a, z.z_b)] for z in proof.responses]
     z_d = int.from_bytes(proof.z_d)

@@ -75,7 +75,11 @@ class Presignature(NamedTuple):
 
 
 def combine(nonce: int, answers: Sequence[Answer]) -> bytes | None:
-    """The signature, unless its MAC is wrong. A shifted key shows only on verifying it."""
+    """The signature, unless its MAC is wrong.
+
+    The client must still verify it. The MAC holds for a shifted d or e, and a log that lies about
+    d learns its whole MAC key from the others' shares of the check.
+    """
     s, mac, alpha = (sum(shares) % ORDER for shares in zip(*answers, strict=True))
     return nonce.to_bytes(32) + s.to_bytes(32) if mac == alpha * s % ORDER else None
 
