@@ -4,6 +4,7 @@ from functools import cache, lru_cache, reduce
 from operator import xor
 
 from pinfold.engines.circuit import Circuit
+from pinfold.errors import InputError
 from pinfold.primitives.circuits.aes import counter_mode
 from pinfold.primitives.circuits.builder import Builder, Word, choose, divide, join
 from pinfold.primitives.circuits.chacha import chacha20
@@ -64,6 +65,8 @@ def shares_of(party: int) -> str:
 
 def totp_secret(key: bytes, algorithm: str, period: int) -> bytes:
     """What is shared for one account."""
+    if algorithm not in ("SHA1", "SHA256") or not 1 <= period <= MAX_PERIOD:
+        raise InputError(f"TOTP needs SHA1 or SHA256, and a period of 1 to {MAX_PERIOD:,} seconds")
     builder, is_sha256 = Builder(), algorithm == "SHA256"
     states = (SHA256 if is_sha256 else SHA1).hmac_states(builder.constant(key))
     options = builder.number(period | is_sha256 << _PERIOD_BITS, 16)
