@@ -125,6 +125,16 @@ def test_a_receiver_with_other_bits_in_every_column_is_caught(monkeypatch):
         run_together([ot_extension.random_shares(party, 100) for party in parties(2)])
 
 
+def test_two_peers_that_ask_the_same_challenge_see_differently_masked_hashes():
+    protocols = [ot_extension.random_shares(party, 100) for party in parties(3)]
+    sent = list(map(next, protocols))
+    for _ in range(2):
+        posts = [{by: sent[by][to] for by in range(3) if by != to} for to in range(3)]
+        sent = [protocol.send(post) for protocol, post in zip(protocols, posts, strict=True)]
+    answers = protocols[0].send({1: bytes(16), 2: bytes(16)})
+    assert answers[1][:16] != answers[2][:16]
+
+
 @pytest.mark.parametrize("count", [2, 3])
 def test_linear_operations_keep_the_macs(count, rng):
     shares, public = dealt(count), to_bits(rng(2), 10)
