@@ -15,6 +15,7 @@ from pinfold.primitives.mpc.party import Party, run_together
 from support import flip
 
 KEY, NONCE = bytes(range(16)), bytes(range(12))
+SALT = bytes(range(statements.SALT_SIZE))
 RFC_KEYS = {"SHA1": b"1234567890" * 2, "SHA256": b"1234567890" * 3 + b"12"}
 REFUSED = {"valid": b"\0", "code": bytes(4)}
 
@@ -43,7 +44,7 @@ def record(account_id, key=KEY):
 
 def login(secret, time, position=1):
     """The inputs of `totp_task(2, 2)`. The other account is noise."""
-    rng, account_id = seeded(time), statements.totp_id(KEY, secret)
+    rng, account_id = seeded(time), statements.totp_id(KEY, SALT, secret)
     shares = [rng(statements.SECRET_SIZE) for _ in range(2)]
 
     def placed(own):
@@ -51,6 +52,7 @@ def login(secret, time, position=1):
 
     return {
         "key": KEY,
+        "salt": SALT,
         "id": account_id,
         "share": reduce(xor, shares, secret),
         "ids": placed(account_id),
@@ -108,7 +110,9 @@ def test_odd_periods_and_keys(rng, algorithm, key_size, period, time):
     assert code(compute(login(statements.totp_secret(key, algorithm, period), time))) == expected
 
 
-@pytest.mark.parametrize("name", ["key", "id", "share", "ids", "nonce", "ciphertext", "shares2"])
+@pytest.mark.parametrize(
+    "name", ["key", "salt", "id", "share", "ids", "nonce", "ciphertext", "shares2"]
+)
 def test_an_altered_input_gives_no_code(inputs, name):
     assert compute(inputs | {name: flip(inputs[name])}) == REFUSED
 

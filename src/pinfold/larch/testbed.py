@@ -1,6 +1,6 @@
 """Devices and logs in one process, in memory, with a tap on every link. For tests and experiments.
 
-A run replays from its seed. The clock stands still, but for a millisecond at each look.
+A run replays from its seed. The clock stands still, but for 2 ms at each look.
 """
 
 import time
@@ -102,7 +102,7 @@ class Testbed:
         return sum(len(store.get(key) or b"") for key in keys)
 
     def _tick(self) -> float:
-        self.now += 0.001
+        self.now += 1 / 512
         return self.now
 
 
