@@ -107,10 +107,9 @@ def _catch_up(session: Session, log: int) -> None:
 
 
 def _warn_of_proposals(session: Session) -> None:
-    """Of all but the presignatures that this device dealt."""
-    own = {batch.id[:4] for batch in session.state.batches}
+    """But not of presignatures in this device's name. If it did not deal them, they are gone."""
     for proposal in proposals(session):
-        if proposal.policy or proposal.id not in own:
+        if proposal.policy or proposal.device != session.state.device:
             what = "a looser policy" if proposal.policy else "new presignatures"
             session.warnings.append(
                 f"the device {session.journal.device_name(proposal.device)!r} asks for {what} "
