@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from pinfold.errors import InputError, PinfoldError
-from pinfold.larch import Vault
+from pinfold.larch import LogWarning, Vault
 from pinfold.larch.browser import host
 from pinfold.larch.browser.installer import install
 from support import describe, needs
@@ -232,6 +232,15 @@ def test_the_user_sees_why_the_vault_failed_and_the_page_does_not(page, home):
             (home / "moved").rename(home / "vault")
         press(window, "Decline")
     assert outcome(page) == NOT_ALLOWED
+
+
+def test_the_window_shows_the_vaults_warnings(page, vault, tmp_path):
+    vault.add_device(tmp_path / "phone", name=MARKUP).replenish(1)
+    with asked(page, "logIn('alice')") as window:
+        expect(window.locator("#warnings")).to_contain_text(f"{MARKUP}' asks for new presignatures")
+        press(window, "Decline")
+    with pytest.warns(LogWarning):
+        vault.revoke(MARKUP)
 
 
 def test_malformed_options_are_type_errors(page):

@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from pinfold.errors import Conflict, InputError, Refused, ServiceUnavailable, TooLarge, Unauthorized
-from pinfold.larch import LogCheated, Policy, limits
+from pinfold.larch import LogCheated, LogWarning, Policy, limits
 from pinfold.larch import messages as m
 from pinfold.larch.client import passwords, totp
 from pinfold.larch.client.archive import Archive
@@ -149,6 +149,13 @@ def test_a_wrong_mac_gets_no_share_and_no_second_try(bed, field):
     assert not only(m.SignatureShare, bed.replies)
 
 
+def test_the_nonce_comes_only_with_the_share_of_the_signature(bed):
+    """With it in hand, a thief could choose an e that signs for another site."""
+    bed.shop.log_in(bed.thief)
+    *before, last = bed.replies
+    assert not any(last.nonce in m.REPLY.encode(reply) for reply in before)
+
+
 def test_a_finished_login_cannot_be_replayed(bed):
     sent, session = [], bed.thief.session()
     bed.on_request = listening(sent)
@@ -179,7 +186,7 @@ def test_no_answer_leaves_a_log_that_cannot_store_the_record(bed, monkeypatch):
             with pytest.raises(ServiceUnavailable, match="disk is full"):
                 attempt("mail" if attempt == bed.thief.password else "bank")
     with pytest.raises(Conflict):
-        session.ask(0, m.Finish(bytes(32), bytes(32), bytes(32)), m.SignatureShare)
+        session.ask(0, m.Finish(bytes(32), bytes(32), bytes(32), None), m.SignatureShare)
     assert_gained_nothing(bed)
 
 
@@ -245,7 +252,8 @@ def test_an_account_cannot_be_renamed_to_hide_a_login(bed):
     session.note(replace(session.journal.live(PasswordEntry)[0], name="harmless"))
     bed.thief.password("mail")
     bed.thief.remove("password", "mail")
-    assert logins(bed.device) == [("password", "mail")]
+    with pytest.warns(LogWarning, match="one account is listed under two names"):
+        assert logins(bed.device) == [("password", "mail or harmless")]
 
 
 # TOTP

@@ -35,8 +35,8 @@ def spoil_state(bed, field):
 
 @pytest.mark.parametrize(
     ("kind", "field"),
-    [(m.Masked, name) for name in ("nonce", "d", "e")]
-    + [(m.SignatureShare, name) for name in ("s", "mac", "alpha")],
+    [(m.Masked, name) for name in ("d", "e")]
+    + [(m.SignatureShare, name) for name in ("nonce", "s", "mac", "alpha")],
 )
 def test_each_share_of_a_signature(bed, kind, field):
     bed.on_reply = altering(kind, field, flip)
@@ -181,6 +181,7 @@ def test_a_made_up_record_is_not_shown_as_a_login(bed):
 def test_nonsense(bed, tap, complaint):
     bed.on_reply = tap
     with pytest.raises((LogCheated, Conflict), match=complaint):
+        bed.device.password("mail")
         bed.device.audit()
 
 

@@ -62,7 +62,22 @@ def test_a_device_objects_by_itself_to_what_was_dealt_in_its_name(wait, advice):
     bed.now += wait
     with pytest.warns(LogWarning, match=advice):
         bed.device.accounts()
+    with pytest.warns(LogWarning, match=advice):
+        bed.device.audit()
+    assert len(bed.device.dismiss()) == 1
     assert stock(thief) == stock(bed.device) == (20, 0)
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_audit_finds_an_offer_whose_presignatures_are_gone():
+    bed = furnished()
+    thief = bed.device.stolen()
+    thief.replenish(1)
+    thief.session().ask(0, m.Discard([thief.state.batches[-1].id]), m.Done)
+    with pytest.warns(LogWarning, match="dealt in this device's name at 2023-11-14"):
+        bed.device.audit()
+    assert bed.device.dismiss()
+    assert bed.device.audit() == []
 
 
 def test_a_thiefs_batch_cannot_take_the_id_of_an_honest_one():

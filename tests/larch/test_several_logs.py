@@ -5,11 +5,14 @@ from itertools import combinations
 import pytest
 
 from pinfold.engines.p256 import ORDER, G
-from pinfold.errors import Refused, ServiceUnavailable, Unauthorized
+from pinfold.errors import Conflict, Refused, ServiceUnavailable, Unauthorized
 from pinfold.larch import LogWarning, Policy, PolicyRefused
 from pinfold.larch import messages as m
+from pinfold.larch.client.journal import ENTRY, Removal
 from pinfold.larch.log.visit import USER
 from pinfold.larch.quorums import Committee, weight
+from pinfold.larch.records import Kind
+from pinfold.larch.refresh import Refresh
 from support import flip
 from support.larch import altering, furnished, is_right, listening, logins, only
 
@@ -72,6 +75,7 @@ def test_all_the_logs_together_hold_only_their_part_of_a_key(bed, engine):
         (m.Masked, "d", flip),
         (m.Checks, "shares", lambda shares: [flip(shares[0])]),
         (m.Checks, "shares", lambda _: []),
+        (m.Checks, "nonce", flip),
         (m.SignatureShare, "s", flip),
         (m.Multiplied, "product", lambda p: type(p)(p.point, p.challenge, flip(p.response))),
     ],
@@ -90,13 +94,49 @@ def test_a_log_that_spoils_what_another_is_sent_is_passed_over(bed):
     assert bed.device.audit()[0].logs == ("log1", "log2")
 
 
-def test_d_is_opened_to_one_value(bed):
+@pytest.mark.parametrize(
+    ("kind", "field"), [(m.Open, "d"), (m.Open, "e"), (m.Finish, "e"), (m.Finish, "nonce")]
+)
+def test_d_and_e_are_fixed_before_the_nonce_is_known(bed, kind, field):
     replies = []
-    bed.on_request, bed.on_reply = altering(m.Open, "d", flip, log=0), listening(replies)
+    bed.on_request, bed.on_reply = altering(kind, field, flip), listening(replies)
     bed.down = {2}
-    with pytest.raises(Refused, match="MAC"):
+    with pytest.raises(Refused, match=r"not those that were opened|MAC or its hash"):
         bed.shop.log_in(bed.device)
     assert not only(m.SignatureShare, replies)
+
+
+@pytest.mark.parametrize("error", [Conflict, ServiceUnavailable])
+def test_a_log_that_refuses_all_work_stops_neither_logins_nor_dealing(error):
+    bed = furnished(3, 2, presignatures=3, policy=Policy(objection_seconds=0))
+
+    def refuse(log, request):
+        if log == 0 and not isinstance(request, m.Hello):
+            raise error("not now")
+        return request
+
+    bed.on_request = refuse
+    assert [bed.shop.log_in(bed.device) for _ in range(3)] == 3 * ["alice"]
+
+
+def test_one_log_and_a_revoked_device_cannot_remove_an_account(bed):
+    thief = bed.device.add_device("phone").session()
+    bed.device.revoke("phone")
+    forged = thief.archive.seal_entry(ENTRY.encode(Removal(bed.device.accounts()[-1].id)))
+    bed.device.session().ask(0, m.Hello(0, [forged]), m.Greeting)  # as if that log had taken it
+    assert bed.device.accounts()[-1].name == "news"
+    assert len(bed.device.state.rumours) == 1
+
+
+def test_a_log_that_a_thief_has_made_unfit_is_still_audited(bed):
+    thief = bed.device.stolen()
+    thief.password("mail")
+    session, junk = thief.session(), [(thief.state.device, b"")]
+    for log in (0, 1):
+        signed = session.signed(Kind.REFRESH, b"")
+        session.ask(log, m.Reshare(signed, Refresh(b"", bytes(16)), junk), m.Done)
+    with pytest.warns(LogWarning, match="not told how"):
+        assert logins(bed.device) == [("password", "mail")]
 
 
 def test_a_log_that_hides_a_record_hides_nothing(bed):
@@ -109,7 +149,6 @@ def test_a_log_that_was_down_catches_up(bed):
     phone, laptop = bed.device.add_device("phone"), bed.device.add_device("laptop")
     bed.down = {2}
     bed.device.revoke("phone")
-    bed.device.remove("password", "news")
     bed.shop.enrol(bed.device, "bob")
     bed.down = set()
     with pytest.raises(Unauthorized, match="a login needs 2"):

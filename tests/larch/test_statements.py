@@ -44,7 +44,7 @@ def record(account_id, key=KEY):
 
 def login(secret, time, position=1):
     """The inputs of `totp_task(2, 2)`. The other account is noise."""
-    rng, account_id = seeded(time), statements.totp_id(KEY, SALT, secret)
+    rng, account_id = seeded(time), statements.totp_id(KEY, secret)
     shares = [rng(statements.SECRET_SIZE) for _ in range(2)]
 
     def placed(own):
@@ -52,7 +52,6 @@ def login(secret, time, position=1):
 
     return {
         "key": KEY,
-        "salt": SALT,
         "id": account_id,
         "share": reduce(xor, shares, secret),
         "ids": placed(account_id),
@@ -73,7 +72,7 @@ def code(outputs):
 
 @pytest.fixture(scope="module")
 def inputs():
-    return login(statements.totp_secret(RFC_KEYS["SHA1"], "SHA1", 30), 59)
+    return login(statements.totp_secret(RFC_KEYS["SHA1"], "SHA1", 30, SALT), 59)
 
 
 @pytest.mark.parametrize(
@@ -88,7 +87,7 @@ def inputs():
     ],
 )
 def test_the_codes_of_rfc_6238(algorithm, time, expected):
-    secret = statements.totp_secret(RFC_KEYS[algorithm], algorithm, 30)
+    secret = statements.totp_secret(RFC_KEYS[algorithm], algorithm, 30, SALT)
     assert code(compute(login(secret, time, position=time % 2))) % 10**8 == expected
 
 
@@ -107,17 +106,16 @@ def test_odd_periods_and_keys(rng, algorithm, key_size, period, time):
     key = rng(key_size)
     mac = hmac.digest(key, (time // period).to_bytes(8), algorithm)
     expected = int.from_bytes(mac[mac[-1] % 16 :][:4]) % 2**31
-    assert code(compute(login(statements.totp_secret(key, algorithm, period), time))) == expected
+    secret = statements.totp_secret(key, algorithm, period, SALT)
+    assert code(compute(login(secret, time))) == expected
 
 
-@pytest.mark.parametrize(
-    "name", ["key", "salt", "id", "share", "ids", "nonce", "ciphertext", "shares2"]
-)
+@pytest.mark.parametrize("name", ["key", "id", "share", "ids", "nonce", "ciphertext", "shares2"])
 def test_an_altered_input_gives_no_code(inputs, name):
     assert compute(inputs | {name: flip(inputs[name])}) == REFUSED
 
 
-@pytest.mark.parametrize("at", [0, 20, 32, 64])
+@pytest.mark.parametrize("at", [0, 20, 32, 64, 71])
 def test_each_part_of_the_secret_is_bound_to_the_id(inputs, at):
     assert compute(inputs | {"share": flip(inputs["share"], at)}) == REFUSED
 
@@ -131,7 +129,7 @@ def test_a_record_that_the_owner_could_not_read_gives_no_code(inputs):
 
 
 def test_an_id_that_is_not_listed_gives_no_code_even_with_the_whole_secret(inputs):
-    secret = statements.totp_secret(RFC_KEYS["SHA1"], "SHA1", 30)
+    secret = statements.totp_secret(RFC_KEYS["SHA1"], "SHA1", 30, SALT)
     assert compute(inputs | {"share": secret, "ids": bytes(len(inputs["ids"]))}) == REFUSED
 
 
@@ -140,7 +138,7 @@ def test_an_id_that_is_not_listed_gives_no_code_even_with_the_whole_secret(input
 )
 def test_what_the_circuit_cannot_compute_is_refused(algorithm, period):
     with pytest.raises(InputError, match="SHA1 or SHA256") as raised:
-        statements.totp_secret(b"hunter2", algorithm, period)
+        statements.totp_secret(b"hunter2", algorithm, period, SALT)
     assert "hunter2" not in str(raised.value)
 
 

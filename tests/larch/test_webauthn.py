@@ -97,10 +97,13 @@ def test_the_bytes_of_an_assertion(keys):
     register(keys, CREATION, ORIGIN)
     padded = REQUEST | {"challenge": "-_8="}
     response = authenticate(keys, padded, "HTTPS://Example.com:443/")["response"]
-    assert websafe_decode(response["clientDataJSON"]) == (
+    fixed, salt = websafe_decode(response["clientDataJSON"]).split(b',"salt":')
+    assert fixed == (
         b'{"type":"webauthn.get","challenge":"-_8",'
-        b'"origin":"https://example.com","crossOrigin":false}'
+        b'"origin":"https://example.com","crossOrigin":false'
     )
+    again = authenticate(keys, padded, "https://example.com")["response"]
+    assert salt not in websafe_decode(again["clientDataJSON"])
     assert websafe_decode(response["authenticatorData"]).hex() == (
         "a379a6f6eeafb9a55e378c118034e2751e682fab9f2d30ab13d2125586ce1947" + "09" + "00000000"
     )

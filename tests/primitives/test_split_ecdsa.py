@@ -1,4 +1,6 @@
 import hashlib
+from functools import reduce
+from operator import xor
 
 import pytest
 from cryptography.exceptions import InvalidSignature
@@ -29,17 +31,17 @@ class Signers:
             size = split_ecdsa.stored_size(log, logs)
             assert len(dealt) == COUNT * size
             stored.append(dealt[index * size :][:size])
-        stored.append(stored[0][:32])
+        stored.append(b"")
         self.parts = [
             split_ecdsa.presignature(engine, party, logs, seeds[party], index, stored[party])
             for party in range(logs + 1)
         ]
-        self.nonce = self.parts[-1].nonce
+        self.nonce = reduce(xor, (part.nonce for part in self.parts))
         masked = [part.masked(key) for part, key in zip(self.parts, self.keys, strict=True)]
         self.d, self.e = (sum(shares) % ORDER for shares in zip(*masked, strict=True))
 
     def answers(self, d=0, e=0):
-        return [part.answer(self.d + d, self.e + e, DIGEST) for part in self.parts]
+        return [part.answer(self.d + d, self.e + e, DIGEST, self.nonce) for part in self.parts]
 
     def check(self, log, d=0):
         return sum(part.check(log, self.d + d) for part in self.parts) % ORDER
@@ -103,6 +105,24 @@ def test_an_altered_e_passes_the_mac_and_signs_under_a_shifted_key(logs):
     assert signers.verifies(signature, shift=5)
 
 
+def test_a_client_that_knew_the_nonce_could_sign_another_message():
+    """Which is why a log keeps it until e is fixed."""
+    signers, recorded = Signers(1), hashlib.sha256(b"a harmless login").digest()
+    shift = (int.from_bytes(DIGEST) - int.from_bytes(recorded)) * pow(signers.nonce, -1, ORDER)
+    answers = [
+        p.answer(signers.d, signers.e + shift, recorded, signers.nonce) for p in signers.parts
+    ]
+    assert signers.verifies(split_ecdsa.combine(signers.nonce, answers))
+
+
+def test_each_log_knows_the_true_nonce_when_it_sees_it(engine, logs):
+    signers = Signers(logs)
+    for part in signers.parts[:-1]:
+        assert (part.nonce == signers.nonce) == (logs == 1)
+        assert part.has_nonce(engine, signers.nonce)
+        assert not part.has_nonce(engine, 0)
+
+
 def test_a_log_that_lies_about_d_learns_its_mac_key_but_gets_no_valid_signature():
     """Which is why the client verifies every signature."""
     signers = Signers(1)
@@ -120,7 +140,7 @@ def test_figure_10_as_printed_gives_no_signature():
 
     def signature(adders):
         z = [d * e * (p.party in adders) + d * p.b + e * p.a + p.c for p in signers.parts]
-        s = sum(p.r * m + z[p.party] * p.nonce for p in signers.parts) % ORDER
+        s = sum(p.r * m + z[p.party] * signers.nonce for p in signers.parts) % ORDER
         return signers.nonce.to_bytes(32) + s.to_bytes(32)
 
     assert signers.verifies(signature(adders={0}))

@@ -116,7 +116,6 @@ class Sign(Record, tag=5):
 
 
 class Masked(Record, tag=5):
-    nonce: Bytes32
     d: Bytes32
     e: Bytes32
 
@@ -125,19 +124,23 @@ class Open(Record, tag=6):
     """Only where several logs sign."""
 
     d: Bytes32
+    e: Bytes32
 
 
 class Checks(Record, tag=6):
     shares: list[Bytes32]  # for each other log of the quorum
+    nonce: Bytes32  # this log's share
 
 
 class Finish(Record, tag=7):
     d: Bytes32
     e: Bytes32
     check: Bytes32  # the sum of the other parties' shares
+    nonce: Bytes32 | None  # after `Open`
 
 
 class SignatureShare(Record, tag=7):
+    nonce: Bytes32
     s: Bytes32
     mac: Bytes32
     alpha: Bytes32

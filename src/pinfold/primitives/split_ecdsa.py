@@ -2,12 +2,15 @@
 
 Larch's section 3.3 and Figures 9 and 10. Party 0 is the log and party 1 the client; with t logs,
 the client is party t. The one multiplication, of the nonce's inverse by the key, spends a Beaver
-triple. Only the nonce has a MAC, as the scheme is safe under any shift of the key.
+triple. Only the nonce has a MAC, so a cheat can shift the key by any amount.
 
 Departures from the figures:
 
 - Only party 0 adds d * e to its share. If all do, as printed, no signature verifies.
 - f * g = h is not required of a triple's MACs. It contradicts (f, g, h) = alpha * (a, b, c).
+- f(R) stays secret until each log has fixed the digest and e. A client that knew it could shift the
+  key by (m' - m) / f(R), and so get a signature on m' while the log records m. Several logs each
+  hold a share of f(R), and its hash.
 - Only the client learns s. From s and the digest, a log could compute the public key, and so link
   the logins to one site.
 - Each log has a MAC key of its own, which it uses to check d before it gives out its share of s.
@@ -46,7 +49,8 @@ class Presignature(NamedTuple):
     """One party's shares. It must sign only once."""
 
     party: int
-    nonce: int  # f(R), which is public
+    nonce: int  # of f(R), under XOR; the client has none
+    nonce_hash: bytes  # where there are several logs
     r: int  # of r^-1
     a: int
     b: int
@@ -68,9 +72,13 @@ class Presignature(NamedTuple):
         z = (d * e if self.party == 0 else 0) + d * self.b + e * self.a + self.c
         return z % ORDER, (d * e * alpha + d * g + e * f + h) % ORDER
 
-    def answer(self, d: int, e: int, digest: bytes) -> Answer:
+    def has_nonce(self, engine: Engine, nonce: int) -> bool:
+        """With another f(R), such as 0, a share of s would give away a share of r."""
+        return _hash(engine, nonce) == self.nonce_hash if self.nonce_hash else nonce == self.nonce
+
+    def answer(self, d: int, e: int, digest: bytes, nonce: int) -> Answer:
         (z, z_mac), m, macs = self.half_mul(d, e), int.from_bytes(digest), self.macs[0]
-        s, s_mac = self.r * m + z * self.nonce, macs.r * m + z_mac * self.nonce
+        s, s_mac = self.r * m + z * nonce, macs.r * m + z_mac * nonce
         return Answer(s % ORDER, s_mac % ORDER, macs.alpha)
 
 
@@ -86,7 +94,7 @@ def combine(nonce: int, answers: Sequence[Answer]) -> bytes | None:
 
 def stored_size(party: int, logs: int) -> int:
     """Of what a log keeps for one presignature, beside its seed. The client keeps only a seed."""
-    return 32 * (2 + 4 * logs if party == 0 else 1)
+    return 32 * ((logs > 1) + (2 + 4 * logs) * (party == 0))
 
 
 def deal(engine: Engine, seeds: Sequence[bytes], count: int) -> list[bytes]:
@@ -107,22 +115,35 @@ def deal(engine: Engine, seeds: Sequence[bytes], count: int) -> list[bytes]:
         inverses.append(inverse)
         corrections.append(b"".join([(share % ORDER).to_bytes(32) for share in shares]))
     points = engine.public_keys(_invert_all(inverses))
-    nonces = [(int.from_bytes(point[1:]) % ORDER).to_bytes(32) for point in points]
-    with_corrections = b"".join(map(bytes.__add__, nonces, corrections))
-    return [with_corrections, *[b"".join(nonces)] * (logs - 1)]
+    nonces = [int.from_bytes(point[1:]) % ORDER for point in points]
+    hashes = [_hash(engine, nonce) if logs > 1 else b"" for nonce in nonces]
+    for seed in seeds[1:-1]:
+        nonces = [nonce ^ _nonce_share(engine, seed, index) for index, nonce in enumerate(nonces)]
+    each = zip(hashes, nonces, corrections, strict=True)
+    in_full = b"".join([hashed + nonce.to_bytes(32) + shares for hashed, nonce, shares in each])
+    return [in_full, *[b"".join(hashes)] * (logs - 1)]
 
 
 def presignature(
     engine: Engine, party: int, logs: int, seed: bytes, index: int, stored: bytes
 ) -> Presignature:
-    """`stored` is this presignature's part of what `deal` gave. The client has it from a log."""
-    nonce, *corrections = (int.from_bytes(stored[i : i + 32]) for i in range(0, len(stored), 32))
+    """`stored` is this presignature's part of what `deal` gave. The client has none."""
+    hashed, stored = (stored[:32], stored[32:]) if logs > 1 else (b"", stored)
     r, a, b, c, *rest = (value % ORDER for value in _expand(engine, seed, index, logs))
     macs = [Macs(*rest[5 * log : 5 * log + 5]) for log in range(logs)]
+    nonce = _nonce_share(engine, seed, index) if 0 < party < logs else 0
     if party == 0:
-        c = corrections[0]
-        macs = [Macs(m.alpha, *corrections[1 + 4 * log :][:4]) for log, m in enumerate(macs)]
-    return Presignature(party, nonce, r, a, b, c, macs)
+        nonce, c, *shares = (int.from_bytes(stored[i : i + 32]) for i in range(0, len(stored), 32))
+        macs = [Macs(m.alpha, *shares[4 * log : 4 * log + 4]) for log, m in enumerate(macs)]
+    return Presignature(party, nonce, hashed, r, a, b, c, macs)
+
+
+def _hash(engine: Engine, nonce: int) -> bytes:
+    return engine.hash("split-ecdsa/nonce", nonce.to_bytes(32))
+
+
+def _nonce_share(engine: Engine, seed: bytes, index: int) -> int:
+    return int.from_bytes(engine.hash("split-ecdsa/nonce-share", seed, index.to_bytes(4)))
 
 
 def _expand(engine: Engine, seed: bytes, index: int, logs: int) -> list[int]:

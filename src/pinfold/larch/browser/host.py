@@ -1,11 +1,12 @@
 """The native-messaging host: a process that the browser starts, to reach one vault.
 
 A message is JSON after its length in four bytes. A reply is a result, or an `error` that the
-page may see, or a `problem` that only the user may.
+page may see, or a `problem` that only the user may. Any `warnings` are for the user too.
 """
 
 import json
 import sys
+import warnings
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
@@ -52,6 +53,14 @@ def answer(vault: Path, message: bytes) -> Reply:
         request = msgspec.json.decode(message, type=_Request)
     except (msgspec.DecodeError, RecursionError, UnicodeError):
         return {"error": "TypeError"}
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", larch.LogWarning)
+        reply = _take_step(vault, request)
+    said = [str(each.message) for each in caught if each.category is larch.LogWarning]
+    return reply | {"warnings": said} if said else reply
+
+
+def _take_step(vault: Path, request: _Request) -> Reply:
     try:
         match request.step:
             case "check":
@@ -79,12 +88,13 @@ def _check(request: _Request) -> Reply:
 
 def _accounts(vault: "larch.Vault", request: _Request) -> list[dict[str, str]]:
     """Those that the user may choose from, newest first."""
+    accounts = vault.accounts()  # for a registration too, so that any warning is heard
     if request.ceremony == "create":
         return []
     login = webauthn.read_login(request.options, request.origin)
     return [
         {"name": account.name, "user": account.user}
-        for account in reversed(vault.accounts())
+        for account in reversed(accounts)
         if account.method == "fido2"
         and account.site == login.caller.rp_id
         and login.allows(account.id)

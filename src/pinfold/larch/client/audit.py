@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 
+from pinfold.common.display import moment
 from pinfold.common.numbers import counted
-from pinfold.engines.p256 import InvalidPoint, Point
-from pinfold.errors import PinfoldError
+from pinfold.engines.p256 import InvalidPoint
+from pinfold.errors import PinfoldError, ServiceUnavailable, StoreRolledBack
 from pinfold.larch import limits
 from pinfold.larch import messages as m
-from pinfold.larch.client.journal import AccountEntry, Fido2Entry, PasswordEntry, TotpEntry
+from pinfold.larch.client.journal import AccountEntry, Fido2Entry, TotpEntry
 from pinfold.larch.client.passwords import point_of
 from pinfold.larch.client.session import Session
 from pinfold.larch.errors import LogCheated
@@ -20,34 +21,59 @@ from pinfold.larch.statements import NONCE_SIZE
 
 
 def audit(session: Session, changes: bool) -> list[Record]:
-    """A record that several logs hold is one login."""
+    """A record that several logs hold is one login.
+
+    Logs that are unfit for logins are read too, or a thief would hide records by making them so.
+    """
     holders: dict[Statement, dict[int, str]] = defaultdict(dict)
-    for log in sorted(session.greetings):
-        forged = 0
-        with suppress(PinfoldError):
-            for stored in _download(session, log):
-                statement = stored.signed.statement
-                if statement not in holders and not session.archive.has_signed(stored.signed):
-                    forged += 1
-                elif changes or statement.kind in LOGINS:
-                    holders[statement][log] = stored.address
-        if forged:
-            session.warnings.append(
-                f"the log {session.state.logs[log].address} holds {counted(forged, 'record')} "
-                "that no device of yours signed"
-            )
-    session.need(session.state.committee.witnesses, "a full audit")
+    witnesses = []
+    for log in range(len(session.state.logs)):
+        if not isinstance(failure := session.failures.get(log), ServiceUnavailable):
+            with suppress(PinfoldError):
+                _collect(session, log, holders, changes)
+                if not isinstance(failure, StoreRolledBack):
+                    witnesses.append(log)
+    session.need(session.state.committee.witnesses, "a full audit", witnesses)
     reader = _Reader(session)
     return [reader.read(each, holders[each]) for each in sorted(holders, key=lambda s: s.time)]
+
+
+def _collect(
+    session: Session, log: int, holders: dict[Statement, dict[int, str]], changes: bool
+) -> None:
+    forged = 0
+    for stored in _download(session, log):
+        statement = stored.signed.statement
+        if statement not in holders and not session.archive.has_signed(stored.signed):
+            forged += 1
+            continue
+        if changes or statement.kind in LOGINS:
+            holders[statement][log] = stored.address
+        if statement.kind == Kind.PRESIGNATURES:
+            _check_offer(session, statement)
+    if forged:
+        session.warnings.append(
+            f"the log {session.state.logs[log].address} holds {counted(forged, 'record')} "
+            "that no device of yours signed"
+        )
+
+
+def _check_offer(session: Session, offer: Statement) -> None:
+    """A thief may have spent or discarded the presignatures before this device saw them."""
+    state = session.state
+    if offer.device == state.device and offer.body not in state.offers:
+        state.offers.append(offer.body)
+        session.raise_alarm(
+            f"presignatures were dealt in this device's name at {moment(offer.time // 1000)}, but "
+            "not by it. Someone may have a copy of this vault: register your FIDO2 accounts anew"
+        )
+        session.save()
 
 
 def _download(session: Session, log: int) -> Iterator[Stored]:
     after = ""
     for _ in range(limits.MAX_RECORDS // limits.RECORDS_PAGE + 2):
-        try:
-            page = session.ask(log, m.GetRecords(after), m.Records)
-        except PinfoldError as error:
-            raise session.fail(log, error) from None
+        page = session.ask(log, m.GetRecords(after), m.Records)
         yield from page.records
         if not (after := page.last):
             return
@@ -56,7 +82,7 @@ def _download(session: Session, log: int) -> Iterator[Stored]:
 
 class _Reader:
     def __init__(self, session: Session) -> None:
-        self._session, self._engine, self._journal = session, session.engine, session.journal
+        self._session, self._engine, self._journal = session, session.engine, session.hearsay()
 
     def read(self, statement: Statement, holders: dict[int, str]) -> Record:
         name, site = self._subject(statement.kind, statement.body)
@@ -72,35 +98,38 @@ class _Reader:
 
     def _subject(self, kind: Kind, body: bytes) -> tuple[str, str]:
         archive, nonce, ciphertext = self._session.archive, body[:NONCE_SIZE], body[NONCE_SIZE:]
-        found: list[AccountEntry] = []
+        held = b""
         if kind == Kind.FIDO2 and ciphertext:
-            found = self._sites.get(archive.fido2_cipher(nonce, ciphertext), [])
+            held = archive.fido2_cipher(nonce, ciphertext)
         elif kind == Kind.TOTP and ciphertext:
-            account = self._journal.accounts.get(archive.totp_cipher(nonce, ciphertext))
-            found = [account] if isinstance(account, TotpEntry) else []
+            held = archive.totp_cipher(nonce, ciphertext)
         elif kind == Kind.PASSWORD:
-            with suppress(InvalidPoint, KeyError):
+            with suppress(InvalidPoint):
                 c1, c2 = self._engine.point(body[:33]), self._engine.point(body[33:])
-                found = [self._points[c2 - self._engine.sums([(archive.password_key, c1)])[0]]]
+                held = (c2 - self._engine.sums([(archive.password_key, c1)])[0]).encode()
         elif kind in (Kind.NEW_DEVICE, Kind.REFRESH):
             devices = (body[at : at + 4] for at in range(0, len(body), 4))
             return ", ".join(map(self._journal.device_name, devices)), ""
         elif kind not in LOGINS:
             return body.hex(), ""
-        if not found:
+        if not (found := self._accounts.get((kind, held))):
             return "(an account that this vault does not know)", ""
-        return " or ".join(dict.fromkeys(account.name for account in found)), found[0].site
+        name = " or ".join(dict.fromkeys(account.name for account in found))
+        if len(found) > len({account.id for account in found}):
+            self._session.warnings.append(
+                f"one account is listed under two names, {name}, as only a thief would list it"
+            )
+        return name, " or ".join(dict.fromkeys(account.site for account in found))
 
     @cached_property
-    def _sites(self) -> dict[bytes, list[AccountEntry]]:
-        """A FIDO2 record names the site, as its signature does, and not the account there."""
-        sites = defaultdict(list)
-        for account in self._journal.accounts.values():
+    def _accounts(self) -> dict[tuple[Kind, bytes], list[AccountEntry]]:
+        """By what a record holds. For FIDO2 that is the site, and not the account there."""
+        accounts = defaultdict[tuple[Kind, bytes], list[AccountEntry]](list)
+        for account in self._journal.accounts:
             if isinstance(account, Fido2Entry):
-                sites[self._engine.sha256(account.site.encode())].append(account)
-        return dict(sites)  # type: ignore[arg-type]
-
-    @cached_property
-    def _points(self) -> dict[Point, AccountEntry]:
-        accounts = self._journal.accounts.values()
-        return {point_of(each.id): each for each in accounts if isinstance(each, PasswordEntry)}
+                accounts[Kind.FIDO2, self._engine.sha256(account.site.encode())].append(account)
+            elif isinstance(account, TotpEntry):
+                accounts[Kind.TOTP, account.id].append(account)
+            else:
+                accounts[Kind.PASSWORD, point_of(account.id).encode()].append(account)
+        return accounts

@@ -28,5 +28,5 @@ class Base(ABC):
                     failures = session.failures.items()
                     session.warnings += [str(why) for log, why in failures if log not in self._skip]
             finally:
-                for message in dict.fromkeys(session.warnings):
+                for message in dict.fromkeys([*session.state.alarms, *session.warnings]):
                     warnings.warn(message, LogWarning, stacklevel=4)

@@ -43,6 +43,7 @@ def add(session: Session, name: str | None, batches: list[OwnBatch], *, backup: 
 
     new = STATE.load(STATE.encode(session.state))
     new.device, new.device_key, new.asleep = id, secret.to_bytes(32), backup
+    new.offers, new.alarms = [], []
     given, signed = [batch.id for batch in batches], session.signed(Kind.NEW_DEVICE, id)
     new.batches = [batch for batch in new.batches if batch.id in given]
     for log, known in enumerate(new.logs):

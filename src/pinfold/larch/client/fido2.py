@@ -3,6 +3,7 @@
 from functools import partial
 
 from pinfold.engines.p256 import ORDER, G
+from pinfold.errors import PinfoldError
 from pinfold.larch import messages as m
 from pinfold.larch.client import greeting, presignatures
 from pinfold.larch.client.journal import Fido2Entry
@@ -11,7 +12,7 @@ from pinfold.larch.quorums import Quorum, weight
 from pinfold.larch.records import Kind, Signed
 from pinfold.larch.statements import NONCE_SIZE, fido2_circuit
 from pinfold.primitives import ecdsa, split_ecdsa, zkboo
-from pinfold.primitives.elgamal import secret_key
+from pinfold.primitives.elgamal import secret_key, xor
 
 
 def register(session: Session, name: str, site: str, user: str, user_id: bytes) -> Fido2Entry:
@@ -35,7 +36,11 @@ def sign(session: Session, account: Fido2Entry, message: bytes) -> bytes:
         session.quorums()
         if not (ready := presignatures.ready(session)):
             raise presignatures.none_left(session, dealt)
-    signature = session.first_to_succeed(ready, partial(_sign, session, account, message))
+    try:
+        signature = session.first_to_succeed(ready, partial(_sign, session, account, message))
+    except PinfoldError:
+        presignatures.top_up(session)
+        raise
     presignatures.top_up(session)
     return signature
 
@@ -61,26 +66,29 @@ def _sign(session: Session, account: Fido2Entry, message: bytes, quorum: Quorum)
     masked = [session.ask(log, start, m.Masked) for log in quorum]
 
     # Nothing so far has depended on the presignature. From here on it is spent, even in a crash.
-    own = split_ecdsa.presignature(engine, logs, logs, batch.seed, index, masked[0].nonce)
+    own = split_ecdsa.presignature(engine, logs, logs, batch.seed, index, b"")
     batch.next = index + 1
     session.save()
     d, e = own.masked(int.from_bytes(account.key) - _shift(session, quorum))
     d = (d + sum(int.from_bytes(each.d) for each in masked)) % ORDER
     e = (e + sum(int.from_bytes(each.e) for each in masked)) % ORDER
 
+    opened, nonce = m.Open(d.to_bytes(32), e.to_bytes(32)), None
     checks = [own.check(party, d) for party in range(logs)]
     for log in quorum if logs > 1 else ():
-        shares = session.ask(log, m.Open(d.to_bytes(32)), m.Checks).shares
+        said = session.ask(log, opened, m.Checks)
+        nonce = xor(nonce or bytes(32), said.nonce)
         others = (party for party in range(logs) if quorum[party] != log)
-        for party, share in zip(others, shares, strict=False):
+        for party, share in zip(others, said.shares, strict=False):
             checks[party] += int.from_bytes(share)
-    answers = [own.answer(d, e, digest)]
+    answers = []
     for log, check in zip(quorum, checks, strict=True):
-        request = m.Finish(d.to_bytes(32), e.to_bytes(32), (check % ORDER).to_bytes(32))
+        request = m.Finish(opened.d, opened.e, (check % ORDER).to_bytes(32), nonce)
         reply = session.ask_among(quorum, log, request, m.SignatureShare)
         answers.append(split_ecdsa.Answer(*map(int.from_bytes, (reply.s, reply.mac, reply.alpha))))
 
-    signature = split_ecdsa.combine(own.nonce, answers)
+    r = int.from_bytes(nonce or reply.nonce)
+    signature = split_ecdsa.combine(r, [*answers, own.answer(d, e, digest, r)])
     if not signature or not ecdsa.verify(engine, public_key(session, account), message, signature):
         raise session.blame(quorum, "its share of the signature is wrong")
     return signature

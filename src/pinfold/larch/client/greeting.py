@@ -10,7 +10,7 @@ from pinfold.larch import messages as m
 from pinfold.larch.client import presignatures, resharing
 from pinfold.larch.client.journal import Fido2Entry, Restoration
 from pinfold.larch.client.session import Session
-from pinfold.larch.client.state import STATE
+from pinfold.larch.client.state import STATE, Rumour
 from pinfold.larch.digests import chained
 from pinfold.larch.errors import LogCheated
 
@@ -80,17 +80,26 @@ def _exchange_entries(session: Session, log: int) -> None:
 
 
 def _read(session: Session, log: int, page: list[bytes]) -> None:
-    known, entries = session.state.logs[log], session.state.journal
-    places = {entry: place for place, entry in enumerate(entries)} if page else {}
-    held = set()
+    """An entry counts once t logs have shown it. A revoked device can still seal one, and a single
+    log that took it must not be enough to remove an account or revoke a device."""
+    if not page:
+        return
+    state, known = session.state, session.state.logs[log]
+    places, held = {entry: place for place, entry in enumerate(state.journal)}, set()
+    rumours = {rumour.entry: set(rumour.logs) for rumour in state.rumours}
     for sealed in page:
         known.seen, known.chain = known.seen + 1, chained(session.engine, known.chain, sealed)
-        if (entry := session.archive.open_entry(sealed)) is not None:
-            if entry not in places:
-                places[entry] = len(entries)
-                session.learn(entry)
+        if (entry := session.archive.open_entry(sealed)) is None:
+            continue
+        if entry in places:
             held.add(places[entry])
+        elif len(holders := rumours.pop(entry, set()) | {log}) < state.committee.threshold:
+            rumours[entry] = holders
+        else:
+            places[entry] = len(state.journal)
+            session.learn(entry, holders)
     known.unsent = [place for place in known.unsent if place not in held]
+    state.rumours = [Rumour(e, sorted(logs)) for e, logs in rumours.items() if e not in places]
 
 
 def _catch_up(session: Session, log: int) -> None:
@@ -98,9 +107,7 @@ def _catch_up(session: Session, log: int) -> None:
     journal, greeting = session.journal, session.greetings[log]
     if (journal.revoked - {session.state.device}).intersection(greeting.devices):
         resharing.reshare(session, log)
-    removed = [
-        id for id in journal.removed if not isinstance(journal.accounts.get(id), Fido2Entry | None)
-    ]
+    removed = journal.removed & {a.id for a in journal.accounts if not isinstance(a, Fido2Entry)}
     if greeting.forgotten < len(removed):
         session.ask(log, m.Forget(sorted(removed)), m.Done)
         hello(session, log)

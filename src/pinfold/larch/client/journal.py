@@ -1,6 +1,7 @@
 """What a user's devices tell each other: a set of entries that only grows.
 
-A thief's device can add entries too. So the first to name an id stands, and none is ever renamed.
+A thief's device can add entries too, and logs may show them in any order. So no entry replaces
+another, and an id that has two accounts is shown as both.
 """
 
 from collections.abc import Iterable
@@ -12,7 +13,7 @@ from msgspec import Meta
 from pinfold.common.encoding import Bytes4, Bytes16, Bytes32, Bytes33, Format, Malformed, Record
 from pinfold.larch.limits import MAX_ENTRY
 from pinfold.larch.messages import Share
-from pinfold.larch.statements import MAX_PERIOD, SALT_SIZE
+from pinfold.larch.statements import MAX_PERIOD
 
 
 class AccountEntry(Record):
@@ -36,7 +37,6 @@ class TotpEntry(AccountEntry, tag=1):
 
     digits: Annotated[int, Meta(ge=6, le=8)]
     period: Annotated[int, Meta(ge=1, le=MAX_PERIOD)]
-    salt: Annotated[bytes, Meta(min_length=SALT_SIZE, max_length=SALT_SIZE)]
     shares: list[Share]  # for each quorum
 
 
@@ -76,7 +76,7 @@ A = TypeVar("A", bound=AccountEntry)
 
 class Journal:
     def __init__(self, entries: Iterable[bytes]) -> None:
-        self.accounts: dict[bytes, AccountEntry] = {}  # removed ones too, for audits
+        self.accounts: list[AccountEntry] = []  # removed ones too, for audits
         self.devices: dict[bytes, DeviceEntry] = {}
         self.removed: set[bytes] = set()
         self.restored: set[bytes] = set()
@@ -89,7 +89,7 @@ class Journal:
         with suppress(Malformed):
             match entry := ENTRY.decode(data):
                 case AccountEntry():
-                    self.accounts.setdefault(entry.id, entry)
+                    self.accounts.append(entry)
                 case DeviceEntry():
                     self.devices.setdefault(entry.id, entry)
                 case Removal():
@@ -101,8 +101,10 @@ class Journal:
 
     def live(self, kind: type[A]) -> list[A]:
         """Oldest first."""
-        accounts = self.accounts.values()
-        return [each for each in accounts if isinstance(each, kind) and each.id not in self.removed]
+        return [a for a in self.accounts if isinstance(a, kind) and a.id not in self.removed]
+
+    def ids(self, kind: type[AccountEntry]) -> list[bytes]:
+        return sorted({account.id for account in self.live(kind)})
 
     def device_name(self, device: bytes) -> str:
         if device in self.restored:

@@ -112,7 +112,7 @@ class Logins(Base):
             raise unknown("method", str(method), list(_METHODS))
         with self._session() as session:
             account = names.find(session.journal, _METHODS[method], name)
-            session.need(1, "removing an account")
+            session.need_all("removing an account")
             session.note(Removal(account.id))
             greeting.greet(session, skip=list(session.failures))
 

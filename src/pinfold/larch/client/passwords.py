@@ -77,7 +77,7 @@ def prove(
 
 def _password(session: Session, account: PasswordEntry, quorum: Quorum) -> str:
     # The list is the client's own. A log that could shorten it could narrow down the site.
-    engine, ids = session.engine, sorted(each.id for each in session.journal.live(PasswordEntry))
+    engine, ids = session.engine, session.journal.ids(PasswordEntry)
     signed, proof, r = prove(session, ids, account.id, quorum)
     c2, digest, terms = engine.point(signed.statement.body[33:]), list_digest(engine, ids), []
     for log in quorum:

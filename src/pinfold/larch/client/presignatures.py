@@ -42,6 +42,7 @@ def offer(session: Session, quorums: list[Quorum], each: int) -> int:
     own, theirs = deal(session.means, name, quorums, each)
     # Until every log has answered, the vault lists them as given up.
     first = len(batches)
+    session.state.offers.append(name)
     batches += [OwnBatch(b.id, b.quorum, bytes(16), b.count, b.count) for b in own]
     session.save()
     signed = session.signed(Kind.PRESIGNATURES, name)
@@ -52,36 +53,38 @@ def offer(session: Session, quorums: list[Quorum], each: int) -> int:
 
 
 def top_up(session: Session) -> int | None:
-    """Deals more for each quorum that runs low. A failure is only a warning."""
+    """Deals more for each quorum that runs low. A log that refuses is left out of the next try."""
     state = session.state
     each = -(-state.stock // len(state.committee.quorums))
-    low = [
+    while low := [
         quorum
         for quorum in state.committee.quorums
         if session.greetings.keys() >= set(quorum)
         and sum(batch.left for batch in state.batches if batch.quorum == quorum) <= LOW * each
-    ]
-    try:
-        return offer(session, low, each) if low else None
-    except PinfoldError as error:
-        session.warnings.append(f"presignatures run low, and no more could be dealt: {error}")
-        return None
+    ]:
+        try:
+            return offer(session, low, each)
+        except PinfoldError as error:
+            session.warnings.append(f"presignatures run low, and more were refused: {error}")
+    return None
 
 
 def reconcile(session: Session) -> None:
     """Gives up each batch that a log has lost or wound back, and has the logs do the same."""
     state, offers = session.state, _offers(session)
-    for batch in state.batches:
-        for log in offers.keys() & batch.quorum if batch.left else ():
-            stock = offers[log].get(batch.id)
-            if stock is None or not batch.next <= stock.next < batch.count:
-                if stock and stock.next < batch.next:
-                    session.fail(log, LogCheated("it offers a presignature that has been used"))
-                batch.give_up()
-    known, live = {b.id for b in state.batches}, {b.id for b in state.batches if b.left}
-    for log in offers.keys() & session.greetings.keys():
-        _warn_of_strangers(session, log, [s for id, s in offers[log].items() if id not in known])
-        if unwanted := sorted(offers[log].keys() - live):
+    for batch in (batch for batch in state.batches if batch.left):
+        stocks = {log: offers[log].get(batch.id) for log in batch.quorum if log in offers}
+        for log, stock in stocks.items():
+            if stock and stock.next < batch.next:
+                session.fail(log, LogCheated("it offers a presignature that has been used"))
+        if not all(stock and batch.next <= stock.next < batch.count for stock in stocks.values()):
+            batch.give_up()
+    for log, offered in offers.items():
+        own = {batch.id: batch for batch in state.batches if log in batch.quorum}
+        _raise_alarm(session, log, [stock for id, stock in offered.items() if id not in own])
+        unwanted = [id for id in offered if id not in own or not own[id].left]
+        if unwanted and log in session.greetings:
+            session.save()  # the alarm must outlast its cause
             with suppress(PinfoldError):
                 session.ask(log, m.Discard(unwanted), m.Done)
     state.batches = [
@@ -128,11 +131,13 @@ def _offers(session: Session) -> dict[int, dict[bytes, m.Stock]]:
     return {log: {s.batch: s for s in said.stock} for log, said in session.greetings.items()}
 
 
-def _warn_of_strangers(session: Session, log: int, strangers: list[m.Stock]) -> None:
-    if strangers:
-        in_time = all(stock.ready_at for stock in strangers)
-        session.warnings.append(
-            f"the log {session.state.logs[log].address} had presignatures in this device's name "
-            "that it never dealt, so someone may have a copy of this vault. They are discarded"
-            + ("" if in_time else ", but could be used: register your FIDO2 accounts anew")
-        )
+def _raise_alarm(session: Session, log: int, strangers: list[m.Stock]) -> None:
+    if not strangers:
+        return
+    in_time = all(stock.ready_at for stock in strangers)
+    session.state.offers += {stock.batch[:4] for stock in strangers}
+    session.raise_alarm(
+        f"the log {session.state.logs[log].address} had presignatures in this device's name that "
+        "it never dealt, so someone may have a copy of this vault. They are discarded"
+        + ("" if in_time else ", but could be used: register your FIDO2 accounts anew")
+    )

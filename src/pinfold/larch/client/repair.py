@@ -20,9 +20,9 @@ def resync(session: Session, skip: list[int]) -> list[str]:
     session.failures.clear()
     greeting.greet(session, skip)
     session.need(1, "resync")
-    ids = [account.id for account in session.journal.live(PasswordEntry)]
+    ids = session.journal.ids(PasswordEntry)
     for log, said in list(session.greetings.items()):
         for id in ids if said.passwords != list_digest(session.engine, ids) else ():
             with suppress(Conflict):
-                session.ask(log, m.AddPassword(id), m.Multiplied)
+                session.ask(log, m.AddPassword(id), m.Multiplied, harmless=Conflict)
     return [state.logs[log].address for log in behind]

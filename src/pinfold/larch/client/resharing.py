@@ -20,12 +20,12 @@ _CONTEXT = b"larch/letter"
 
 def reshare(session: Session, log: int) -> None:
     """Cuts off the devices that are revoked, and any that the journal does not know."""
-    journal, greeting = session.journal, session.greetings[log]
+    keys, greeting = session.hearsay().devices, session.greetings[log]
     refresh, letters = Refresh(greeting.generation, session.rng(16)), {}
     for device in greeting.devices:
-        if device == session.state.device or device in journal.devices.keys() - journal.revoked:
+        if device == session.state.device or device in keys.keys() - session.journal.revoked:
             with suppress(InvalidPoint):
-                key, text = journal.devices[device].key, REFRESH.encode(refresh)
+                key, text = keys[device].key, REFRESH.encode(refresh)
                 letter = elgamal.encrypt(session.engine, key, _CONTEXT, text, session.rng)
                 letters[device] = _LETTER.encode(letter)
     revoked = [device for device in greeting.devices if device not in letters]

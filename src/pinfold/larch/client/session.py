@@ -1,13 +1,14 @@
 """One operation of one device: its state, its links, and which logs are still in good standing."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
 from pinfold.common.encoding import Malformed
 from pinfold.common.randomness import Random
 from pinfold.engines.engine import Engine
-from pinfold.errors import Conflict, PinfoldError, Refused, ServiceUnavailable
+from pinfold.errors import PinfoldError, Refused, ServiceUnavailable
 from pinfold.hardware.vault import Vault
 from pinfold.larch import limits
 from pinfold.larch import messages as m
@@ -73,14 +74,24 @@ class Session:
         """Adds to the journal. Each log is told at its next greeting."""
         if len(self.state.journal) >= limits.MAX_JOURNAL:
             raise Refused(f"the vault has had its limit of {limits.MAX_JOURNAL:,} changes")
-        self.learn(ENTRY.encode(entry))
+        if (data := ENTRY.encode(entry)) not in self.state.journal:
+            self.learn(data)
         self.save()
 
-    def learn(self, entry: bytes) -> None:
-        for log in self.state.logs:
-            log.unsent.append(len(self.state.journal))
+    def learn(self, entry: bytes, holders: Collection[int] = ()) -> None:
+        for log, known in enumerate(self.state.logs):
+            if log not in holders:
+                known.unsent.append(len(self.state.journal))
         self.state.journal.append(entry)
         self.journal.read(entry)
+
+    def hearsay(self) -> Journal:
+        """The journal with the rumours too. It may give names and keys, but must remove nothing."""
+        return Journal([*self.state.journal, *(rumour.entry for rumour in self.state.rumours)])
+
+    def raise_alarm(self, alarm: str) -> None:
+        if alarm not in self.state.alarms:
+            self.state.alarms.append(alarm)
 
     def signed(self, kind: Kind, body: bytes, quorum: Quorum = ()) -> Signed:
         now = int(1000 * self.means.clock())
@@ -98,14 +109,21 @@ class Session:
     def offsets(self, log: int, offset: Callable[[Refresh], T]) -> list[T]:
         return list(map(offset, self.refreshes(log) or ()))
 
-    def ask(self, log: int, request: m.Request, kind: type[R]) -> R:
+    def ask(
+        self,
+        log: int,
+        request: m.Request,
+        kind: type[R],
+        harmless: type[PinfoldError] | None = None,
+    ) -> R:
+        """Any error but a `harmless` one leaves the log out of the rest of this operation."""
         known, greeting = self.state.logs[log], self.greetings.get(log)
         generation = greeting.generation if greeting else b""
         try:
             return call(self.means, known.address, known.token, request, kind, generation)
-        except (PolicyRefused, Conflict) as error:
-            raise about(known.address, error) from None
         except PinfoldError as error:
+            if harmless and isinstance(error, harmless):
+                raise
             raise self.fail(log, error) from None
 
     def ask_among(self, quorum: Quorum, log: int, request: m.Request, kind: type[R]) -> R:
@@ -122,11 +140,8 @@ class Session:
         """Of every log that will answer."""
         replies = {}
         for log in sorted(self.greetings):
-            try:
+            with suppress(PinfoldError):
                 replies[log] = self.ask(log, request, kind)
-            except PinfoldError as error:
-                self.failures.setdefault(log, error)
-                self.greetings.pop(log, None)
         return replies
 
     def fail(self, log: int, error: PinfoldError) -> PinfoldError:
@@ -135,8 +150,8 @@ class Session:
         self.failures[log] = about(self.state.logs[log].address, error)
         return self.failures[log]
 
-    def need(self, count: int, purpose: str) -> None:
-        if len(self.greetings) >= count:
+    def need(self, count: int, purpose: str, among: Collection[int] | None = None) -> None:
+        if len(self.greetings if among is None else among) >= count:
             return
         errors = list(self.failures.values())
         if len(self.state.logs) == 1:
@@ -162,7 +177,7 @@ class Session:
             if self.greetings.keys() >= set(quorum):
                 try:
                     result = attempt(quorum)
-                except (PolicyRefused, Conflict):
+                except PolicyRefused:
                     raise
                 except PinfoldError as error:
                     errors.append(error)

@@ -13,7 +13,7 @@ class KnownLog(Mutable):
     password_key: Bytes33  # before any refresh
     seen: int = 0  # entries of its journal
     chain: bytes = b""  # their hash
-    unsent: list[int] = []  # noqa: RUF012
+    unsent: list[int] = []
 
 
 class OwnBatch(Mutable):
@@ -34,6 +34,13 @@ class OwnBatch(Mutable):
         return self.count - self.next
 
 
+class Rumour(Mutable):
+    """An entry of the journal that fewer than t logs have shown."""
+
+    entry: bytes
+    logs: list[int]
+
+
 class State(Mutable):
     committee: Committee
     logs: list[KnownLog]
@@ -46,6 +53,9 @@ class State(Mutable):
     batches: list[OwnBatch]
     journal: list[bytes]
     refreshes: list[Refresh]
+    rumours: list[Rumour] = []
+    offers: list[Bytes4] = []  # of presignatures in this device's name, that it has accounted for
+    alarms: list[str] = []  # warnings whose cause is gone, until the user dismisses them
     asleep: bool = False  # in a backup
 
 

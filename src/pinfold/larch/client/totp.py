@@ -40,14 +40,14 @@ def register(session: Session, name: str, site: str, user: str, token: Token) ->
     """Each quorum gets a sharing of its own, as a circuit adds shares with no AND gates."""
     session.need_all("adding a TOTP account")
     committee, salt = session.state.committee, session.rng(SALT_SIZE)
-    secret = totp_secret(token.key, token.algorithm, token.period)
-    id = totp_id(session.archive.totp_key, salt, secret)
+    secret = totp_secret(token.key, token.algorithm, token.period, salt)
+    id = totp_id(session.archive.totp_key, secret)
     theirs = {q: {log: session.rng(SECRET_SIZE) for log in q} for q in committee.quorums}
     for log in range(committee.logs):
         shares = [_shifted(session, theirs[q][log], id, q, log) for q in committee.quorums_of(log)]
         session.ask(log, m.AddTotp(id, shares), m.Done)
     own = [reduce(xor, shares.values(), secret) for shares in theirs.values()]
-    session.note(entry := TotpEntry(id, name, site, user, token.digits, token.period, salt, own))
+    session.note(entry := TotpEntry(id, name, site, user, token.digits, token.period, own))
     return entry
 
 
@@ -80,9 +80,9 @@ def code(session: Session, account: TotpEntry) -> tuple[str, int]:
 
 
 def _accounts(session: Session) -> list[bytes]:
-    if not (accounts := session.journal.live(TotpEntry)):
+    if not (accounts := session.journal.ids(TotpEntry)):
         raise Refused("the vault has no TOTP account")
-    return sorted(account.id for account in accounts)
+    return accounts
 
 
 def _stored(session: Session) -> Prepared | None:
@@ -132,7 +132,7 @@ def _evaluate(session: Session, account: TotpEntry, prepared: Prepared) -> tuple
     share = share or bytes(SECRET_SIZE)
     for log in quorum:
         share = _shifted(session, share, account.id, quorum, log)
-    inputs = {"key": archive.totp_key, "salt": account.salt, "id": account.id, "share": share}
+    inputs = {"key": archive.totp_key, "id": account.id, "share": share}
     masked = prepared.evaluator.mask(task, inputs)
 
     signed = session.signed(Kind.TOTP, nonce + archive.totp_cipher(nonce, account.id), quorum)

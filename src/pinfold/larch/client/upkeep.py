@@ -72,6 +72,13 @@ class Upkeep(Base):
             session.need_all("an objection")
             session.warnings = [text for text in session.warnings if not text.endswith(id.hex())]
 
+    def dismiss(self) -> list[str]:
+        """Stops the warnings that someone may have a copy of this vault, and returns them."""
+        with self._opened() as session:
+            alarms, session.state.alarms = session.state.alarms, []
+            session.save()
+            return alarms
+
     def devices(self) -> list[results.Device]:
         with self._session() as session:
             session.need(1, "a list of devices")

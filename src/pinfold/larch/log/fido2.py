@@ -22,7 +22,7 @@ class Signing:
 
     presignature: Presignature
     digest: bytes
-    d: bytes | None = None
+    opened: m.Open | None = None
 
 
 def sign(visit: Visit, request: m.Sign) -> m.Masked:
@@ -39,29 +39,32 @@ def sign(visit: Visit, request: m.Sign) -> m.Masked:
         raise Rejected("the proof does not show that the record is for this login")
     d, e = shares.masked(weight(user.place, statement.quorum) * int.from_bytes(user.signing_share))
     visit.to_continue = Signing(shares, request.digest)
-    return m.Masked(shares.nonce.to_bytes(32), d.to_bytes(32), e.to_bytes(32))
+    return m.Masked(d.to_bytes(32), e.to_bytes(32))
 
 
-def open_d(visit: Visit, request: m.Open) -> m.Checks:
-    """The shares with which the other logs check d. For two values, they would give a MAC key."""
+def open_masked(visit: Visit, request: m.Open) -> m.Checks:
+    """Fixes d and e. Only then may the nonce be known, and the other logs check d."""
     signing = _under_way(visit)
-    if signing.d is not None:
-        raise Rejected("d is opened already")
+    if signing.opened:
+        raise Rejected("d and e are opened already")
     shares, d = signing.presignature, int.from_bytes(request.d)
-    visit.to_continue = replace(signing, d=request.d)
-    others = (party for party in range(len(shares.macs)) if party != shares.party)
-    return m.Checks([shares.check(party, d).to_bytes(32) for party in others])
+    visit.to_continue = replace(signing, opened=request)
+    checks = [shares.check(log, d) for log in range(len(shares.macs)) if log != shares.party]
+    return m.Checks([check.to_bytes(32) for check in checks], shares.nonce.to_bytes(32))
 
 
 def finish(visit: Visit, request: m.Finish) -> m.SignatureShare:
     signing = _under_way(visit)
-    shares, (d, e, check) = (
-        signing.presignature,
-        map(int.from_bytes, (request.d, request.e, request.check)),
-    )
-    if signing.d not in (None, request.d) or (shares.check(shares.party, d) + check) % ORDER:
-        raise Rejected("the MAC on the signature's nonce is wrong")
-    return m.SignatureShare(*(value.to_bytes(32) for value in shares.answer(d, e, signing.digest)))
+    shares, d, e = signing.presignature, int.from_bytes(request.d), int.from_bytes(request.e)
+    alone = len(shares.macs) == 1
+    if signing.opened != (None if alone else m.Open(request.d, request.e)):
+        raise Rejected("d and e are not those that were opened")
+    nonce = shares.nonce if request.nonce is None else int.from_bytes(request.nonce)
+    wrong_mac = (shares.check(shares.party, d) + int.from_bytes(request.check)) % ORDER
+    if wrong_mac or not shares.has_nonce(visit.engine, nonce):
+        raise Rejected("the signature's nonce fails its MAC or its hash")
+    values = nonce, *shares.answer(d, e, signing.digest, nonce)
+    return m.SignatureShare(*(value.to_bytes(32) for value in values))
 
 
 def _under_way(visit: Visit) -> Signing:

@@ -31,7 +31,7 @@ _HANDLERS: dict[type, Callable[[Visit, Any], m.Reply]] = {
     m.Hello: journal.hello,
     m.Forget: journal.forget,
     m.Sign: fido2.sign,
-    m.Open: fido2.open_d,
+    m.Open: fido2.open_masked,
     m.Finish: fido2.finish,
     m.Offer: presignatures.offer,
     m.Discard: presignatures.discard,
@@ -82,7 +82,8 @@ class Log:
             reply = devices.enroll(visit, request, token)
         else:
             visit.user = visit.load("state", USER)
-            if call.generation != visit.user.generation and not isinstance(request, m.Hello):
+            needs_shares = not isinstance(request, m.Hello | m.GetRecords)
+            if needs_shares and call.generation != visit.user.generation:
                 raise Conflict("the shares have just been refreshed; run this again")
             proposals.settle(visit)
             archive.sweep(visit)

@@ -39,12 +39,12 @@ class User(Mutable):
     proposed_policy: Proposal | None = None
     generation: bytes = b""
     refreshes: int = 0
-    devices: list[Bytes4] = []  # noqa: RUF012
-    batches: list[HeldBatch] = []  # noqa: RUF012
+    devices: list[Bytes4] = []
+    batches: list[HeldBatch] = []
     journal: int = 0
     records: int = 0
     forgotten: int = 0
-    recent: list[int] = []  # noqa: RUF012
+    recent: list[int] = []
     swept_at: int = 0
 
 

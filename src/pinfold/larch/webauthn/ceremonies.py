@@ -5,6 +5,7 @@ import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
 
+from pinfold.common.randomness import system
 from pinfold.errors import Refused
 from pinfold.larch.webauthn.options import (
     ES256,
@@ -84,7 +85,8 @@ def authenticate(
     origin, rp_id = request.caller
     credential = _choose(authenticator.credentials(rp_id), request)
 
-    client_data = _client_data("get", request.challenge, origin)
+    # The log sees a digest of this. With a challenge that it could guess, it could test for a site.
+    client_data = _client_data("get", request.challenge, origin, salt=to_base64url(system(16)))
     data = _authenticator_data(rp_id)
     signature = authenticator.sign(credential, data + hashlib.sha256(client_data).digest())
     r, s = int.from_bytes(signature[:32]), int.from_bytes(signature[32:])
@@ -111,7 +113,7 @@ def _choose(held: list[Credential], request: Login) -> Credential:
     return users.popitem()[1]
 
 
-def _client_data(ceremony: str, challenge: bytes, origin: str) -> bytes:
+def _client_data(ceremony: str, challenge: bytes, origin: str, **more: str) -> bytes:
     """In the order and spacing of §5.8.1.1, which lets a site check it without parsing it."""
     members = {
         "type": f"webauthn.{ceremony}",
@@ -119,7 +121,7 @@ def _client_data(ceremony: str, challenge: bytes, origin: str) -> bytes:
         "origin": origin,
         "crossOrigin": False,
     }
-    return json.dumps(members, separators=(",", ":")).encode()
+    return json.dumps(members | more, separators=(",", ":")).encode()
 
 
 def _authenticator_data(rp_id: str, flags: int = 0) -> bytes:

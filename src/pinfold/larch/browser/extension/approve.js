@@ -22,11 +22,12 @@ function show(id, text) {
   element(id).hidden = text === undefined;
 }
 
-function showRequest({ ceremony, origin, site, user, accounts = [], problem }) {
+function showRequest({ ceremony, origin, site, user, accounts = [], problem, warnings }) {
   const creating = ceremony === "create";
   const where = site ?? new URL(origin).hostname;
   show("heading", creating ? `Register with ${where}?` : `Sign in to ${where}?`);
   show("origin", `Asked by ${origin}`);
+  show("warnings", warnings?.map((text) => `Warning: ${text}`).join("\n\n"));
   if (problem) return show("problem", problem);
   if (!creating && !accounts.length) {
     return show("problem", "The vault has no account that this site asks for.");
