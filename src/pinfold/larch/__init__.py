@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         UnknownAccount,
     )
     from pinfold.larch.policy import Policy
+    from pinfold.larch.serving import serve
     from pinfold.larch.vault import Vault
 
 __all__ = [
@@ -27,7 +28,12 @@ __all__ = [
     "PolicyRefused",
     "UnknownAccount",
     "Vault",
+    "serve",
 ]
 
-_HOMES = dict.fromkeys(__all__, "errors") | {"Policy": "policy", "Vault": "vault"}
+_HOMES = dict.fromkeys(__all__, "errors") | {
+    "Policy": "policy",
+    "Vault": "vault",
+    "serve": "serving",
+}
 __getattr__, __dir__ = lazily(__name__, _HOMES)
