@@ -20,12 +20,12 @@ Force = Annotated[bool, typer.Option("--force", help="Replace files that exist."
 Yes = Annotated[bool, typer.Option("--yes", help="Do not ask first.")]
 
 
-def confirm(harm: str, question: str) -> None:
-    """Of a release, which cannot be undone."""
+def confirm(harm: str, question: str, otherwise: str = "nothing was released") -> None:
+    """Of what cannot be undone."""
     if not (sys.stdin and sys.stdin.isatty()):
         raise InputError(f"this {harm}; confirm it with --yes")
     if not typer.confirm(f"This {harm}. {question}", err=True):
-        raise Refused("nothing was released")
+        raise Refused(otherwise)
 
 
 def settings_of(changes: list[str] | None) -> dict[str, object]:

@@ -9,12 +9,24 @@ from typing import Annotated
 
 import typer
 
-from pinfold.cli import bench, device, doctor, holepunch, notebooks, reproduce, safetypin, sweep
+from pinfold.cli import (
+    bench,
+    device,
+    doctor,
+    holepunch,
+    larch,
+    notebooks,
+    reproduce,
+    safetypin,
+    sweep,
+)
 from pinfold.cli.output import print_json, say
 from pinfold.errors import InputError, PinfoldError
 
 _INTERRUPTED = 130
-_DETAILS = ("retry", "guesses_left")  # the attributes of an error that --json passes on
+_DETAILS = ("retry", "guesses_left", "resumes_at")  # of an error, that --json passes on
+_GROUPS = [[], ["safetypin"], ["holepunch"], ["device"], ["larch"]]
+_GROUPS += [["larch", name] for name in larch.GROUPS]
 
 app = typer.Typer(
     help="Systems that keep people's keys on small trusted hardware. For research and teaching.",
@@ -24,6 +36,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(safetypin.app, name="safetypin")
+app.add_typer(larch.app, name="larch")
 app.add_typer(holepunch.app, name="holepunch")
 app.add_typer(device.app, name="device")
 app.command()(doctor.doctor)
@@ -65,7 +78,7 @@ def main() -> None:
     logger.setLevel(logging.INFO)
     logger.addHandler(_Say())
     arguments = sys.argv[1:]
-    if arguments in ([], ["safetypin"], ["holepunch"], ["device"]):
+    if arguments in _GROUPS:
         arguments.append("--help")
     try:
         status = app(list(arguments), prog_name="pinfold", standalone_mode=False)
@@ -79,7 +92,7 @@ def main() -> None:
             )
         status = 1 if isinstance(error, PinfoldError) and not isinstance(error, InputError) else 2
     if status == _INTERRUPTED:
-        resumes = arguments[:1] not in (["device"], ["holepunch"])
+        resumes = arguments[:1] not in (["device"], ["holepunch"], ["larch"])
         say("interrupted; run the same command again to finish" if resumes else "interrupted")
     sys.exit(status)
 

@@ -25,15 +25,18 @@ _BARE_QUANTITY = re.compile(
 
 def read_text(path: Path, limit: int) -> str:
     with path.open("rb") as file:
-        data = file.read(limit + 1)
+        return decoded(file.read(limit + 1), limit, str(path))
+
+
+def decoded(data: bytes, limit: int, source: str) -> str:
     if len(data) > limit:
-        raise InputError(f"{path} is over the limit of {limit // 2**20} MiB")
+        raise InputError(f"{source} is over the limit of {limit // 2**20} MiB")
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError:
         text = "\0"
     if "\0" in text:
-        raise InputError(f"{path} is not UTF-8 text; save it as that")
+        raise InputError(f"{source} is not UTF-8 text; save it as that")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

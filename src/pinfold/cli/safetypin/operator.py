@@ -1,8 +1,6 @@
 """The commands of whoever runs the deployment."""
 
-import signal
 import sys
-import threading
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,6 +11,7 @@ from pinfold.cli.output import JsonFlag, print_json, say, working
 from pinfold.cli.safetypin import options
 from pinfold.cli.safetypin.options import ClientDir, Directory, Place, User, number
 from pinfold.cli.safetypin.public import warn_of_renewals
+from pinfold.cli.serving import stay_serving
 from pinfold.common.numbers import counted
 from pinfold.errors import InputError, Refused
 
@@ -199,7 +198,6 @@ def serve(
     json: JsonFlag = False,
 ) -> None:
     """Serve the provider over HTTP or HTTPS, until interrupted. Prints its URL."""
-    stop = threading.Event()
     with options.deployment(directory).serve(
         host=host,
         port=port,
@@ -211,13 +209,9 @@ def serve(
         tls_certificate=tls_certificate,
         tls_key=tls_key,
     ) as url:
-        for kind in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(kind, lambda *_: stop.set())
-        print_json({"url": url}) if json else print(url)
-        sys.stdout.flush()
-        say(f"Serving {directory}, with a log update every {epoch_seconds:g} s. Ctrl-C stops it.")
-        while not stop.wait(0.5):
-            pass
+        stay_serving(
+            url, f"Serving {directory}, with a log update every {epoch_seconds:g} s.", json
+        )
 
 
 def token(

@@ -1,0 +1,73 @@
+"""The commands that are the same for every method: listing, removing and auditing."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pinfold.cli.inputs import Yes, confirm
+from pinfold.cli.larch.options import Folder, Name, Skip, open_vault, print_table
+from pinfold.cli.output import JsonFlag, print_json, say
+from pinfold.common.display import Row, moment
+
+if TYPE_CHECKING:
+    from pinfold.larch.results import Account
+
+
+def accounts(folder: Folder, skip: Skip = None, json: JsonFlag = False) -> None:
+    """List the accounts. This shows no secret, and leaves no record."""
+    found = open_vault(folder, skip).accounts()
+    if json:
+        print_json(list(map(described, found)))
+    elif found:
+        rows = ((each.method, each.name, each.site, each.user) for each in found)
+        print_table(("Method", "Account", "Site", "User"), rows)
+    else:
+        say("The vault has no accounts.")
+
+
+def audit(
+    folder: Folder,
+    changes: Annotated[
+        bool, typer.Option("--changes", help="Also show changes of devices, shares and policy.")
+    ] = False,
+    skip: Skip = None,
+    json: JsonFlag = False,
+) -> None:
+    """List every login, by any of your devices, oldest first."""
+    records = open_vault(folder, skip).audit(changes=changes)
+    if json:
+        print_json(records)
+    elif records:
+        # The names that a site can choose come last, where they can pass for no other column.
+        print_table(
+            ("Time", "Method", "Device", "From", "Site", "Account"),
+            (
+                (moment(r.time), r.method, r.device, r.address or "-", r.site or "-", r.name)
+                for r in records
+            ),
+        )
+    else:
+        say("No login is on record.")
+
+
+def remover(method: str) -> Callable[..., None]:
+    def remove(
+        folder: Folder, name: Name, yes: Yes = False, skip: Skip = None, json: JsonFlag = False
+    ) -> None:
+        """Remove an account for good, from every device. Its records stay."""
+        vault = open_vault(folder, skip)
+        if not yes:
+            harm = f"destroys the secret of the {method} account {name!r}, on every device"
+            confirm(harm, "Remove it?", "nothing was removed")
+        vault.remove(method, name)
+        say(f"Removed {name!r}.")
+        if json:
+            print_json({"removed": name})
+
+    return remove
+
+
+def described(account: "Account") -> Row:
+    return asdict(account) | {"id": account.id.hex()}

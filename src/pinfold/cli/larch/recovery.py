@@ -1,0 +1,81 @@
+"""Keeping a spare device in SafetyPin, and getting it back."""
+
+import warnings
+from typing import Annotated
+
+import typer
+
+from pinfold.cli.larch.options import Folder, NewFolder, open_vault
+from pinfold.cli.larch.upkeep import from_when, status_row
+from pinfold.cli.output import JsonFlag, print_json, say, working
+from pinfold.cli.safetypin.options import CaFile, ClientDir, Fingerprint, TokenFile, connect
+from pinfold.common.pins import canonical_new_pin
+from pinfold.common.prompts import ask_secret
+from pinfold.larch.errors import LogWarning
+
+SafetyPin = Annotated[
+    str, typer.Option(metavar="DIR|URL", help="A SafetyPin deployment's folder, or its service.")
+]
+User = Annotated[
+    str,
+    typer.Option(metavar="U", help="A SafetyPin user for the vault alone: each has one backup."),
+]
+
+
+def backup(
+    folder: Folder,
+    safetypin: SafetyPin,
+    user: User,
+    client_dir: ClientDir = None,
+    token_file: TokenFile = None,
+    ca_file: CaFile = None,
+    fingerprint: Fingerprint = None,
+    json: JsonFlag = False,
+) -> None:
+    """Keep a spare device in SafetyPin under a PIN, in place of that user's last backup.
+
+    The PIN is prompted for, or is one line of standard input.
+    """
+    vault = open_vault(folder)
+    backups = connect(safetypin, client_dir, token_file, ca_file, fingerprint)
+    pin = ask_secret("PIN", confirm_as=canonical_new_pin)
+    with working("Backing up"):
+        vault.backup(backups, user=user, pin=pin)
+    say(f"Backed up {folder} for {user}. The backup also covers accounts that you add later.")
+    say("SafetyPin's keys rotate: back up again when `pinfold safetypin status` says to renew.")
+    if json:
+        print_json({"user": user})
+
+
+def restore(
+    folder: NewFolder,
+    safetypin: SafetyPin,
+    user: User,
+    client_dir: ClientDir = None,
+    token_file: TokenFile = None,
+    ca_file: CaFile = None,
+    fingerprint: Fingerprint = None,
+    json: JsonFlag = False,
+) -> None:
+    """Make a vault from its backup in SafetyPin. This spends the backup.
+
+    The PIN is prompted for, or is one line of standard input.
+    """
+    from pinfold.larch import Vault
+
+    backups = connect(safetypin, client_dir, token_file, ca_file, fingerprint)
+    pin = ask_secret("PIN")
+    warnings.simplefilter("once", LogWarning)
+    with working("Restoring"):
+        status = Vault.restore(folder, backups, user=user, pin=pin).status()
+    own = [p.ready_at for p in status.proposals if p.device == status.device and not p.policy]
+    resumes_at = None if status.presignatures else min(own, default=None)
+    say(f"Restored {folder}, as the device {status.device!r}. What to do next:")
+    say("1. Revoke each device that is lost: see `pinfold larch device list` and `device revoke`.")
+    say("2. Run `pinfold larch backup` again, as this backup is spent.")
+    if status.presignatures or resumes_at:
+        say(f"TOTP and passwords work now. FIDO2 logins work {from_when(resumes_at or 0)}.")
+    else:
+        say("3. When the logs answer, run `pinfold larch replenish`. FIDO2 logins wait for that.")
+    if json:
+        print_json(status_row(status) | {"fido2_resumes_at": resumes_at})

@@ -1,0 +1,67 @@
+"""How a vault stands, its presignatures, and objections."""
+
+import time
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pinfold.cli.larch.options import Folder, Skip, open_vault, print_table
+from pinfold.cli.larch.policy import policy_row, print_proposals
+from pinfold.cli.output import JsonFlag, print_json, printable, say, working
+from pinfold.cli.safetypin.options import number
+from pinfold.common.display import Row, moment
+
+if TYPE_CHECKING:
+    from pinfold.larch.results import Status
+
+
+def status(folder: Folder, skip: Skip = None, json: JsonFlag = False) -> None:
+    """Show which logs answer, the presignatures left, and what waits for an objection."""
+    found = open_vault(folder, skip).status()
+    if json:
+        print_json(status_row(found))
+        return
+    print(f"Device: {printable(found.device)}")
+    print(f"Logs that a login needs: {found.threshold} of {len(found.logs)}")
+    print(f"Presignatures: {found.presignatures:,} ready, {found.presignatures_waiting:,} waiting")
+    print(f"Next TOTP code: {'prepared' if found.totp_prepared else 'not prepared'}\n")
+    print_table(("Log", "State"), ((log.address, log.problem or "answers") for log in found.logs))
+    print_proposals(found.proposals)
+
+
+def replenish(
+    folder: Folder,
+    count: Annotated[int | None, number("N", "Default: as many as at enrolment.")] = None,
+    skip: Skip = None,
+    json: JsonFlag = False,
+) -> None:
+    """Deal more presignatures, as a FIDO2 login does when few are left."""
+    with working("Dealing"):
+        ready_at = open_vault(folder, skip).replenish(count)
+    say(f"The new presignatures can be used {from_when(ready_at)}.")
+    if json:
+        print_json({"ready_at": ready_at})
+
+
+def object_to(
+    folder: Folder,
+    proposal: Annotated[str, typer.Argument(metavar="ID", help="As `status` shows it.")],
+    json: JsonFlag = False,
+) -> None:
+    """Stop new presignatures, or a looser policy, during the objection period."""
+    open_vault(folder).object(proposal)
+    say(f"Stopped {proposal}. If a thief asked for it, revoke that device too.")
+    if json:
+        print_json({"stopped": proposal.strip().lower()})
+
+
+def from_when(ready_at: int) -> str:
+    return f"from {moment(ready_at)}" if ready_at > time.time() else "now"
+
+
+def status_row(found: "Status") -> Row:
+    row = asdict(found)
+    for each in (*row["logs"], *row["proposals"]):
+        each["policy"] = policy_row(each["policy"])
+    return row
