@@ -9,6 +9,7 @@ from pinfold.bench import (
     computation,
     growth,
     holepunch,
+    larch,
     load,
     sizing,
     slot_keys,
@@ -37,6 +38,9 @@ BENCHMARKS: dict[str, Benchmark] = {
     "holepunch-deletion": holepunch.random_deletion,
     "holepunch-million": partial(holepunch.random_deletion, files=2**20, rounds=1),
     "holepunch-growth": holepunch.growth,
+    "larch": larch.warm,
+    "larch-reference": larch.beside_reference,
+    "larch-cold": larch.cold,
 }
 
 
