@@ -59,6 +59,11 @@ NEAR_MISSES = [
     ("largest-key", lambda depth, count: [0] * count, "different points"),
     ("commit-point", len, "too high"),
     ("commit-point", lambda steps: 3, "too low"),
+    ("repetitions", lambda bits: bits, "too low"),
+    ("repetitions", lambda bits: int(bits / log2(1.5)), "too low"),
+    ("password-bytes", lambda sites: 500 + 270 * sites, "too"),
+    ("exposed", lambda audit, diary: {row["site"] for row in audit}, "never"),
+    ("exposed", lambda audit, diary: {r["site"] for r in audit} - {s for _, s in diary}, "missed"),
 ]
 
 

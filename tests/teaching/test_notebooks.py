@@ -43,6 +43,14 @@ PROMISED = {
         "{'recipe': 'flour, eggs, milk', 'thesis': 'chapter one'}",
         "{'recipe': None, 'thesis': None}",
     ],
+    "10-larch": [
+        "the signature verifies",
+        "the code is right",
+        "the password is right",
+        "phone   203.0.113.66",
+        "the proof does not show that the record is for this login",
+        "its share of the signature is wrong",
+    ],
 }
 
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)

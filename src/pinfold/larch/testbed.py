@@ -78,6 +78,7 @@ class Testbed:
         policy: Policy | None = None,
         engine: str = "fast",
         seed: int = 1,
+        device: str = "first",
     ) -> None:
         self.now, self.address = float(START), "192.0.2.1"
         self.down: set[int] = set()
@@ -91,7 +92,7 @@ class Testbed:
         links = {f"log{log}": _Tap(self, log) for log in range(logs)}
         means = Means(new_engine(engine), seeded(seed, "client"), self._tick, links.__getitem__)
         state = enrolment.enroll(
-            means, list(links), threshold, presignatures, policy or Policy(), "first"
+            means, list(links), threshold, presignatures, policy or Policy(), device
         )
         self.device = Device(means, state)
 

@@ -8,6 +8,7 @@ from pinfold.teaching.attacks import draw_attack
 from pinfold.teaching.bloom import PuncturableKey
 from pinfold.teaching.checking import check
 from pinfold.teaching.laptop import Laptop
+from pinfold.teaching.larch import Larch
 from pinfold.teaching.log import Log
 from pinfold.teaching.planning import planner
 from pinfold.teaching.prf import PuncturablePrf
@@ -18,6 +19,7 @@ from pinfold.teaching.tree import KeyTree
 __all__ = [
     "KeyTree",
     "Laptop",
+    "Larch",
     "Log",
     "PuncturableKey",
     "PuncturablePrf",
