@@ -204,6 +204,15 @@ def test_a_policy_changes_field_by_field_and_a_looser_one_can_be_stopped(larch):
     assert (status["presignatures_waiting"], status["proposals"][0]["ready_at"]) == (7, ready_at)
 
 
+def test_the_alarm_at_a_copied_vault_lasts_until_it_is_dismissed(larch):
+    shutil.copytree("v", "stolen")
+    larch("replenish stolen")
+    assert "copy of this vault" in larch("accounts v").said
+    assert "copy of this vault" in larch("accounts v").said
+    assert len(larch("dismiss v --json").json["dismissed"]) == 1
+    assert "copy" not in larch("accounts v").said
+
+
 def test_devices_come_and_go(larch):
     password = larch("password add v mail").out
     larch("device add v phone --name phone")

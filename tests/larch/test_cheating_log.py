@@ -173,7 +173,6 @@ def test_a_made_up_record_is_not_shown_as_a_login(bed):
 @pytest.mark.parametrize(
     ("tap", "complaint"),
     [
-        (altering(m.Records, "last", lambda _: "more"), "no end"),
         (altering(m.Greeting, "generation", lambda _: b"unheard"), "refreshed"),
         (lambda *_: m.Done(), "another request"),
     ],
@@ -182,6 +181,11 @@ def test_nonsense(bed, tap, complaint):
     bed.on_reply = tap
     with pytest.raises((LogCheated, Conflict), match=complaint):
         bed.device.password("mail")
+
+
+def test_endless_records(bed):
+    bed.on_reply = altering(m.Records, "last", lambda _: "more")
+    with pytest.raises(LogCheated, match="no end"):
         bed.device.audit()
 
 

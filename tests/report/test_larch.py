@@ -75,6 +75,7 @@ def test_the_committed_files_without_times_are_current(report, name):
         ("With one party adding de: signatures that verify", 100, "agrees"),
         ("With one party adding de: signatures that pass the MAC check", 100, "agrees"),
         ("Triples with (f, g, h) = alpha (a, b, c) that also have fg = h", 0, "differs"),
+        ("A client that knows f(R) shifts e: no unrecorded signature", 0, "differs"),
     ],
 )
 def test_the_main_findings(claims, what, value, verdict):

@@ -1,4 +1,4 @@
-"""Figure 10: its formulas, run as they are printed and as they must be, by honest parties."""
+"""Figure 10: its formulas, run as they are printed and as they must be."""
 
 from collections.abc import Collection, Sequence
 
@@ -27,6 +27,9 @@ CHECKS = {
     "for both, but fg is alpha times h. The MAC check needs only the first. Figure 9's PreSign "
     "also leaves out the triple, which we deal with each presignature.",
     "With h = fg instead: signatures that pass the MAC check": "So it is fg = h that must go.",
+    "A client that knows f(R) shifts e: no unrecorded signature": "A flaw. The key's share has "
+    "no MAC, and Figure 9 gives the client f(R). Adding (m' - m) / f(R) to e turns the signature "
+    "on m, which the log records, into one on any m'. Pinfold hides f(R) until e is fixed.",
 }
 
 
@@ -47,15 +50,24 @@ def _trial(seed: int, number: int) -> tuple[bool, ...]:
     seeds, keys, message = [rng(16), rng(16)], [secret_key(rng), secret_key(rng)], rng(32)
     (stored,) = split_ecdsa.deal(engine, seeds, 1)
     parts = [split_ecdsa.presignature(engine, i, 1, seeds[i], 0, stored) for i in range(2)]
-    public, digest = engine.public_key(sum(keys) % ORDER), int.from_bytes(engine.sha256(message))
+    public, nonce, other = engine.public_key(sum(keys) % ORDER), parts[0].nonce, rng(32)
+    digest, wanted = (int.from_bytes(engine.sha256(each)) for each in (message, other))
     alpha, _, f, g, h = map(sum, zip(*(part.macs[0] for part in parts), strict=True))
 
-    def signs(adders: Collection[int], h: int) -> tuple[bool, bool]:
-        s, mac = _sign(parts, keys, digest, adders, h)
-        signature = parts[0].nonce.to_bytes(32) + s.to_bytes(32)
+    def signs(
+        adders: Collection[int], h: int, shift: int = 0, message: bytes = message
+    ) -> tuple[bool, bool]:
+        s, mac = _sign(parts, [keys[0], keys[1] + shift], digest, adders, h)
+        signature = nonce.to_bytes(32) + s.to_bytes(32)
         return ecdsa.verify(engine, public, message, signature), mac == alpha * s % ORDER
 
-    return *signs({0, 1}, h), *signs({0}, h), (f * g - h) % ORDER == 0, signs({0}, f * g)[1]
+    return (
+        *signs({0, 1}, h),
+        *signs({0}, h),
+        (f * g - h) % ORDER == 0,
+        signs({0}, f * g)[1],
+        not all(signs({0}, h, (wanted - digest) * pow(nonce, -1, ORDER), other)),
+    )
 
 
 def _sign(
@@ -64,27 +76,27 @@ def _sign(
     """Figures 9 and 10: s and its MAC. The `adders` add de, and party 0 holds all of h."""
     d = sum(part.r - part.a for part in parts)
     e = sum(key - part.b for part, key in zip(parts, keys, strict=True))
-    s = s_mac = 0
+    s, s_mac, nonce = 0, 0, parts[0].nonce
     for i, part in enumerate(parts):
         macs = part.macs[0]
         z = d * e * (i in adders) + d * part.b + e * part.a + part.c
         z_mac = d * e * macs.alpha + d * macs.g + e * macs.f + h * (i == 0)
-        s, s_mac = s + part.r * m + z * part.nonce, s_mac + macs.r * m + z_mac * part.nonce
+        s, s_mac = s + part.r * m + z * nonce, s_mac + macs.r * m + z_mac * nonce
     return s % ORDER, s_mac % ORDER
 
 
 def draw(figure: Figure, rows: list[Row]) -> None:
     body = [[row["what"], f"{row['passed']} of {row['trials']}"] for row in rows]
-    draw_table(figure.add_subplot(), ["Honest parties, on P-256", "Measured"], body, first=0.8)
+    draw_table(figure.add_subplot(), ["On P-256", "Measured"], body, first=0.8)
 
 
 ITEM = Item(
     name="fig10",
-    title="Figure 10: two errata in the multiplication",
+    title="Figures 9 and 10: two errata and a flaw in the signing protocol",
     caption="Each trial draws keys and a presignature, and signs by the figure's formulas. "
     "A correct protocol passes every one.",
     inputs=("seed",),
     compute=compute,
     draw=draw,
-    size=(5.2, 1.7),
+    size=(5.2, 1.9),
 )

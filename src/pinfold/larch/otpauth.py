@@ -30,7 +30,7 @@ def read_token(text: str, algorithm: str | None, digits: int | None, period: int
     """The options are for a bare secret. They must not contradict a URI."""
     if not isinstance(text, str) or len(text) > MAX_LENGTH:
         raise InputError(f"a TOTP secret is text of at most {MAX_LENGTH:,} characters")
-    text = text.strip().strip("\ufeff\"'<>").strip()
+    text = text.strip().strip("\ufeff\"'<>\u2018\u2019\u201c\u201d").strip()
     options, label = _read_uri(text) if ":" in text else ({"secret": text}, "")
     if "encoder" in options:
         raise InputError("the URI asks for an encoder, as Steam's do; only digits are supported")

@@ -25,6 +25,7 @@ for command in (
     accounts.audit,
     upkeep.status,
     upkeep.replenish,
+    upkeep.dismiss,
     policy.policy,
     devices.migrate,
     devices.refresh,

@@ -53,11 +53,9 @@ def audit(
 
 
 def remover(method: str) -> Callable[..., None]:
-    def remove(
-        folder: Folder, name: Name, yes: Yes = False, skip: Skip = None, json: JsonFlag = False
-    ) -> None:
+    def remove(folder: Folder, name: Name, yes: Yes = False, json: JsonFlag = False) -> None:
         """Remove an account for good, from every device. Its records stay."""
-        vault = open_vault(folder, skip)
+        vault = open_vault(folder)
         if not yes:
             harm = f"destroys the secret of the {method} account {name!r}, on every device"
             confirm(harm, "Remove it?", "nothing was removed")

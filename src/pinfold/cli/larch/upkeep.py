@@ -56,6 +56,17 @@ def object_to(
         print_json({"stopped": proposal.strip().lower()})
 
 
+def dismiss(folder: Folder, json: JsonFlag = False) -> None:
+    """Stop the warnings that someone may have a copy of this vault, once you have acted on them."""
+    alarms = open_vault(folder).dismiss()
+    for alarm in alarms:
+        say(f"Dismissed: {alarm}.")
+    if not alarms:
+        say("There is no such warning.")
+    if json:
+        print_json({"dismissed": alarms})
+
+
 def from_when(ready_at: int) -> str:
     return f"from {moment(ready_at)}" if ready_at > time.time() else "now"
 
