@@ -198,4 +198,4 @@ def test_a_log_that_is_put_back_is_noticed_and_can_be_accepted(bed):
         bed.device.password("mail")
     assert bed.device.resync() == ["log0"]
     assert bed.device.password("later") == made
-    assert "not that of any account" in phone.status().logs[0].problem
+    assert "is revoked" in phone.status().logs[0].problem

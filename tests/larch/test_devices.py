@@ -212,3 +212,13 @@ def test_a_damaged_or_newer_vault_is_named(vault):
     file.write_bytes(flip(file.read_bytes(), 50))
     with pytest.raises(StoreDamaged, match="larch-vault is damaged"):
         vault.accounts()
+
+
+def test_a_backup_of_something_else_is_replaced_only_on_request(vault, fleet, tmp_path):
+    (tmp_path / "notes").write_text("mine")
+    fleet.backup(tmp_path / "notes", user="alice", pin="0123")
+    with pytest.raises(InputError, match="backup of something else"):
+        vault.backup(fleet, user="alice", pin="0123")
+    assert len(vault.devices()) == 1
+    vault.backup(fleet, user="alice", pin="0123", replace=True)
+    assert Vault.restore(tmp_path / "back", fleet, user="alice", pin="0123").accounts()

@@ -67,5 +67,5 @@ def test_a_refusal_names_its_cause_and_not_the_secret(text, cause):
 
 def test_an_option_must_not_contradict_the_uri():
     assert read(URI, digits=8).digits == 8
-    with pytest.raises(InputError, match="another digits"):
+    with pytest.raises(InputError, match="URI says digits="):
         read(f"{URI}&digits=6", digits=8)

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from py_ecc.bls import G2ProofOfPossession
 
+import pinfold.engines.py_ecc_parts  # noqa: F401  (it lowers the recursion limit again)
 from pinfold.engines import new_engine
 from pinfold.engines.bls12_381 import G1_IDENTITY, G2_IDENTITY
 from pinfold.engines.p256 import ORDER

@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from pinfold.common.randomness import seeded
-from pinfold.engines import new_engine
+from pinfold.engines import circuit_kernel, new_engine
 from pinfold.primitives import zkboo
 from pinfold.primitives.circuits.aes import substitute
 from pinfold.primitives.circuits.builder import Builder
@@ -145,3 +145,7 @@ def test_what_is_opened_looks_random_even_for_a_witness_of_zeros(engine, rng):
     for field in ("view", "last_share"):
         data = b"".join(getattr(opening, field) for opening in proof.openings)
         assert int.from_bytes(data).bit_count() / (8 * len(data)) == pytest.approx(0.5, abs=0.02)
+
+
+def test_the_kernel_has_a_lane_for_each_repetition():
+    assert 64 * circuit_kernel._LANE_WORDS == zkboo._LANES

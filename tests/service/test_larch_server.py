@@ -2,6 +2,7 @@
 
 import socket
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -108,7 +109,8 @@ def test_a_token_is_checked_before_the_body_and_dies_with_its_device(url):
     token = token_of(vault.add_device("phone", name="phone"))
     assert post(url + routes.CALL, GET_POLICY, token).status_code == 200
     vault.revoke("phone")
-    with begin(url, routes.CALL, token, 1000) as connection:
+    assert post(url + routes.CALL, GET_POLICY, token).status_code == 401
+    with begin(url, routes.CALL, STRANGER, 1000) as connection:
         assert status_of(connection) == 401
 
 
@@ -158,7 +160,9 @@ def test_enrolments_and_requests_are_rationed(monkeypatch):
     assert statuses == [200, 200, 429]
 
 
-def test_a_policy_sees_the_address_of_the_client(url):
+def test_a_policy_sees_the_address_of_the_client_and_not_one_that_it_claims(url, monkeypatch):
+    claiming = partial(httpx.Client, headers={"x-forwarded-for": "192.0.2.1"})
+    monkeypatch.setattr(httpx, "Client", claiming)
     vault = enroll(url, policy=Policy(networks=("192.0.2.0/24",)))
     vault.add_password("mail")
     with pytest.raises(PolicyRefused, match=r"no login from 127\.0\.0\.1"):
@@ -171,11 +175,13 @@ def test_large_bodies_take_turns(monkeypatch, at_once, for_another_user):
     hog, other = (token_of(enroll("log", name)) for name in ("hog", "other"))
     monkeypatch.setattr(limits, "MAX_MESSAGE", 1000)
     monkeypatch.setattr(room, "FREE_BYTES", 100)
+    monkeypatch.setattr(server, "_SMALL", 500)
     monkeypatch.setattr(server, "LARGEST_AT_ONCE", at_once)
     with serve("log") as url, begin(url, routes.CALL, hog, 1000) as slow:
         assert post(url + routes.CALL, bytes(900), hog).status_code == 400
         slow.sendall(bytes(999))
         assert post(url + routes.CALL, GET_POLICY, hog).status_code == 200
+        assert post(url + routes.CALL, bytes(500), hog).status_code == 400
         assert post(url + routes.CALL, bytes(900), hog).status_code == 503
         assert post(url + routes.CALL, bytes(900), other).status_code == for_another_user
         slow.sendall(b"\0")

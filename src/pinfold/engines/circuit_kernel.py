@@ -17,7 +17,7 @@ from pinfold.engines.compiling import compiled
 
 Words = NDArray[np.uint64]
 _LEFT, _RIGHT, _OUT, _IS_AND = range(4)
-_LANE_WORDS = 3
+_LANE_WORDS = 3  # enough for ZKBoo's repetitions, as its test checks
 
 
 @lru_cache(maxsize=8)

@@ -3,13 +3,10 @@
 import hashlib
 from collections.abc import Callable, Sequence
 
-from py_ecc import optimized_bls12_381 as curve
-from py_ecc.bls import g2_primitives as codec
-from py_ecc.bls.hash_to_curve import hash_to_G2
-
 from pinfold.engines.bls12_381 import Element
 from pinfold.engines.engine import Engine
 from pinfold.engines.p256 import INFINITY, G, InvalidPoint, Point, Terms
+from pinfold.engines.py_ecc_parts import codec, curve, hash_to_G2
 
 
 class ReferenceEngine(Engine):

@@ -17,6 +17,9 @@ from pinfold.primitives import equal_logs, one_of_many, zkboo
 BatchId = Annotated[bytes, Meta(min_length=6, max_length=6)]  # its offer's id, then a number
 Seconds = Annotated[int, Meta(ge=0, lt=2**37)]
 Share = Annotated[bytes, Meta(min_length=SECRET_SIZE, max_length=SECRET_SIZE)]
+BatchIds = Annotated[list[BatchId], Meta(max_length=limits.MAX_BATCHES)]
+AccountIds = Annotated[list[Bytes16], Meta(max_length=limits.MAX_PASSWORDS)]
+Letter = Annotated[bytes, Meta(max_length=256)]
 Entries = Annotated[
     list[Annotated[bytes, Meta(max_length=limits.MAX_ENTRY)]], Meta(max_length=limits.JOURNAL_PAGE)
 ]
@@ -57,7 +60,7 @@ class Enroll(Record, tag=2):
     archive_key: Bytes33  # ElGamal's, for passwords
     signing_share: Bytes32 | None  # dealt if there are several logs; a sole log picks its own
     policy: Policy
-    batches: list[Batch]
+    batches: Annotated[list[Batch], Meta(max_length=limits.MAX_BATCHES)]
 
 
 class Enrolled(Record, tag=2):
@@ -98,6 +101,7 @@ class Greeting(Record, tag=3):
     passwords: bytes  # a hash of their ids
     forgotten: Uint  # accounts
     prepared: bytes  # the id of this device's garbled circuit, if it has one
+    is_full: bool  # its journal
 
 
 class Forget(Record, tag=4):
@@ -128,7 +132,7 @@ class Open(Record, tag=6):
 
 
 class Checks(Record, tag=6):
-    shares: list[Bytes32]  # for each other log of the quorum
+    shares: Annotated[list[Bytes32], Meta(max_length=limits.MAX_THRESHOLD)]  # for each other log
     nonce: Bytes32  # this log's share
 
 
@@ -148,7 +152,7 @@ class SignatureShare(Record, tag=7):
 
 class Offer(Record, tag=8):
     signed: Signed
-    batches: list[Batch]
+    batches: Annotated[list[Batch], Meta(max_length=limits.MAX_BATCHES)]
 
 
 class Scheduled(Record, tag=8):
@@ -156,7 +160,7 @@ class Scheduled(Record, tag=8):
 
 
 class Discard(Record, tag=9):
-    batches: list[BatchId]
+    batches: BatchIds
 
 
 # Passwords
@@ -168,7 +172,7 @@ class AddPassword(Record, tag=10):
 
 class GetPassword(Record, tag=11):
     signed: Signed
-    ids: list[Bytes16] | None  # that the proof is over, unless they are all that the log has
+    ids: AccountIds | None  # that the proof is over, unless they are all that the log has
     proof: one_of_many.Proof
 
 
@@ -181,19 +185,19 @@ class Multiplied(Record, tag=11):
 
 class AddTotp(Record, tag=12):
     id: Bytes16
-    shares: list[Share]  # for each quorum that the log is in
+    shares: Annotated[list[Share], Meta(max_length=2**limits.MAX_LOGS)]  # for each of its quorums
 
 
 class Prepare(Record, tag=13):
     id: Bytes16
     quorum: Quorum
-    accounts: list[Bytes16]
+    accounts: AccountIds
 
 
 class Round(Record, tag=14):
     """By party: as a request, what each has sent the log; as a reply, what the log sends each."""
 
-    messages: list[bytes]
+    messages: Annotated[list[bytes], Meta(max_length=1 + limits.MAX_THRESHOLD)]
 
 
 class GetCode(Record, tag=15):
@@ -224,15 +228,15 @@ class Records(Record, tag=16):
 class AddDevice(Record, tag=17):
     signed: Signed
     token: str
-    batches: list[BatchId]  # that it takes over
+    batches: BatchIds  # that it takes over
 
 
 class Reshare(Record, tag=18):
-    """The record names the devices that are revoked."""
+    """The record names the devices that are revoked. Each other gets the refresh in a letter."""
 
     signed: Signed
     refresh: Refresh
-    letters: list[tuple[Bytes4, Annotated[bytes, Meta(max_length=256)]]]  # the same, for each other
+    letters: Annotated[list[tuple[Bytes4, Letter]], Meta(max_length=limits.MAX_DEVICES)]
 
 
 class GetLetters(Record, tag=19):
@@ -240,7 +244,7 @@ class GetLetters(Record, tag=19):
 
 
 class Letters(Record, tag=19):
-    letters: Annotated[list[bytes], Meta(max_length=limits.MAX_REFRESHES)]
+    letters: Annotated[list[Letter], Meta(max_length=limits.MAX_REFRESHES)]
 
 
 class SetPolicy(Record, tag=20):

@@ -69,7 +69,7 @@ def _agreed(name: str, options: dict[str, str], given: object, default: str) -> 
     if name == "algorithm":
         values = {re.sub(r"^HMAC|[-_ ]", "", value) for value in values}
     if len(values) > 1:
-        raise InputError(f"the URI gives another {name} than {given!r:.20}")
+        raise InputError(f"the URI says {name}={options[name]!r:.20}, but {given!r:.20} was given")
     return values.pop() if values else default
 
 

@@ -4,7 +4,9 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from ipaddress import ip_address, ip_network
 from math import inf
+from typing import Annotated
 
+from msgspec import Meta
 from msgspec.structs import force_setattr
 
 from pinfold.common.display import moment
@@ -23,7 +25,7 @@ class Policy(Record, kw_only=True):
     objection_seconds: int = 7 * DAY
     logins_per_hour: int | None = None
     logins_per_day: int | None = None
-    networks: tuple[str, ...] = ()  # from which logins may come; with none, from anywhere
+    networks: Annotated[tuple[str, ...], Meta(max_length=MAX_NETWORKS)] = ()  # none for anywhere
     keep_days: int | None = None  # after which records are deleted
 
     def __post_init__(self) -> None:

@@ -2,6 +2,9 @@
 
 from itertools import combinations
 from math import prod
+from typing import Annotated
+
+from msgspec import Meta
 
 from pinfold.common.encoding import Record
 from pinfold.common.numbers import check_whole
@@ -11,7 +14,7 @@ from pinfold.larch.limits import MAX_LOGS, MAX_THRESHOLD
 from pinfold.primitives.elgamal import secret_key
 from pinfold.primitives.polynomial import Polynomial
 
-Quorum = tuple[int, ...]
+Quorum = Annotated[tuple[int, ...], Meta(max_length=MAX_THRESHOLD)]
 """The logs that take part in one login, in order, counted from 0."""
 
 

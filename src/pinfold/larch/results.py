@@ -61,10 +61,12 @@ class LogStatus:
 
 @dataclass(frozen=True)
 class Status:
+    """What too few logs answer to tell is None."""
+
     device: str
     threshold: int
     logs: tuple[LogStatus, ...]
-    presignatures: int  # that this device can use now
-    presignatures_waiting: int
-    proposals: tuple[Proposal, ...]
+    presignatures: int | None  # that this device can use now
+    presignatures_waiting: int | None
+    proposals: tuple[Proposal, ...] | None
     totp_prepared: bool

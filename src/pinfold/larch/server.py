@@ -25,6 +25,7 @@ from pinfold.service.tokens import Tokens
 
 ENROLMENTS_PER_HOUR = 60  # for one address
 LARGEST_AT_ONCE = 2  # bodies of the greatest size, on each route
+_SMALL, _SMALL_AT_ONCE = 2**22, 64  # these have a room of their own, so that FIDO2 logins go on
 _MAX_IDENTIFY = 2**6
 _SERVING = "larch-log.serving"
 _ROUTES: dict[type, str] = {m.Identify: routes.IDENTIFY, m.Enroll: routes.ENROLL}
@@ -53,7 +54,8 @@ def serving(
         _in_a_thread(partial(SqliteStore, path / DATABASE)) as (doorman, store),
     ):
         door = gate.Gate(Tokens(store), requests_per_minute)
-        with running(_Service(folder, worker, door, doorman, closed).app(), *address, *tls) as url:
+        app = _Service(folder, worker, door, doorman, closed).app()
+        with running(app, *address, *tls, believe_proxy=False) as url:
             if folder.log.engine.compiles:
                 warm_up()
             yield url
@@ -77,6 +79,7 @@ class _Service:
         self._gate, self._doorman = door, doorman
         self._enrolments = Room(limits.MAX_ENROLMENT, LARGEST_AT_ONCE)
         self._calls = Room(limits.MAX_MESSAGE, LARGEST_AT_ONCE)
+        self._small_calls = Room(_SMALL, _SMALL_AT_ONCE)
 
     def app(self) -> Starlette:
         handlers = {
@@ -106,7 +109,9 @@ class _Service:
 
     async def _call(self, request: Request) -> Response:
         owner = await self._doorman.run(partial(self._gate.admit_user, request))
-        async with self._calls.body(request, owner.partition("/")[0]) as data:
+        small = int(request.headers.get("content-length", limits.MAX_MESSAGE)) <= _SMALL
+        room = self._small_calls if small else self._calls
+        async with room.body(request, owner.partition("/")[0]) as data:
             return await self._reply(request, routes.CALL, gate.bearer(request), data)
 
     async def _reply(

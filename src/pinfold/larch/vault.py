@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,7 +13,7 @@ from pinfold.common.locking import exclusive
 from pinfold.common.numbers import check_whole
 from pinfold.common.randomness import system
 from pinfold.engines import new_engine
-from pinfold.errors import InputError
+from pinfold.errors import InputError, Unauthorized
 from pinfold.hardware.vault import FolderVault
 from pinfold.larch import limits
 from pinfold.larch.client import devices, enrolment, greeting, names
@@ -98,14 +98,26 @@ class Vault(Logins, Upkeep):
             old.store.erase(STATE_FILE)
         return new
 
-    def backup(self, safetypin: "Backups", *, user: str, pin: str) -> None:
+    def backup(self, safetypin: "Backups", *, user: str, pin: str, replace: bool = False) -> None:
         """Keeps a spare device in SafetyPin, as that user's backup. It has no presignatures.
 
         It learns from the logs what changes later, so it need not be made again until it is used.
+        A backup of anything but this vault is refused, unless it is to be replaced.
         """
         with self._session() as session, TemporaryDirectory(dir=self.path) as folder:
-            older = [bytes.fromhex(d.id) for d in devices.listed(session) if d.is_backup]
-            spare = devices.add(session, None, [], backup=True)
+            session.need_all("a backup")
+            user = names.canonical(user, "a user's name")
+            spares = [device for device in devices.listed(session) if device.is_backup]
+            is_ours = any(spare.name.split("-", 2)[-1] == user for spare in spares)
+            if not (replace or is_ours) and _has_backup(safetypin, user):
+                raise InputError(
+                    f"{user!r} has a backup of something else; name another user, or give --replace"
+                )
+            older, name = (
+                [bytes.fromhex(d.id) for d in spares],
+                f"backup-{session.rng(2).hex()}-{user}",
+            )
+            spare = devices.add(session, name, [], backup=True)
             _write(Path(folder), spare)
             try:
                 safetypin.backup(folder, user=user, pin=pin)
@@ -125,7 +137,9 @@ class Vault(Logins, Upkeep):
         new_engine(engine)
         safetypin.recover(path, user=user, pin=pin)
         if not (Path(path) / STATE_FILE).is_file():
-            raise InputError(f"the backup is not of a Larch vault; it is recovered as {path}")
+            raise InputError(
+                f"the backup is not of a Larch vault; it is spent, and its only copy is {path}"
+            )
         Path(path).chmod(0o700)
         vault = cls(path, engine=engine)
         vault.accounts()
@@ -183,6 +197,12 @@ def _new_folder(path: Place) -> Iterator[Path]:
         destination.publish()
     finally:
         destination.discard()
+
+
+def _has_backup(safetypin: "Backups", user: str) -> bool:
+    with suppress(InputError, Unauthorized):  # no such user, or none that this client may replace
+        return any(each.state != "spent" for each in safetypin.status(user=user).backups)
+    return False
 
 
 def _write(folder: Path, state: State) -> None:

@@ -11,6 +11,9 @@ that knows the key can pass both with a ciphertext that decrypts to nothing.
 
 from collections.abc import Sequence
 from functools import cache
+from typing import Annotated
+
+from msgspec import Meta
 
 from pinfold.common.encoding import Bytes32, Bytes33, Record, pack
 from pinfold.common.randomness import Random
@@ -41,8 +44,8 @@ class Responses(Record):
 
 
 class Proof(Record):
-    commitments: list[Commitments]
-    responses: list[Responses]
+    commitments: Annotated[list[Commitments], Meta(max_length=32)]
+    responses: Annotated[list[Responses], Meta(max_length=32)]
     z_d: Bytes32
 
 

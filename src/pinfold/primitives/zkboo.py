@@ -13,8 +13,10 @@ The repetitions run side by side, each in one bit, or lane, of a wide number.
 
 from collections.abc import Mapping, Sequence
 from math import ceil, log2
+from typing import Annotated
 
 import numpy as np
+from msgspec import Meta
 
 from pinfold.common.encoding import Bytes16, Bytes32, Record
 from pinfold.common.randomness import Random
@@ -41,7 +43,7 @@ class Opening(Record):
 class Proof(Record):
     salt: Bytes32
     challenge: Bytes32
-    openings: list[Opening]
+    openings: Annotated[list[Opening], Meta(max_length=REPETITIONS)]
 
 
 def prove(

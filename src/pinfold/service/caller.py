@@ -117,6 +117,8 @@ class Caller:
                     f"{self._url} does not speak TLS; its URL may be http://"
                 ) from None
             cause = str(failure) or type(failure).__name__
+            if isinstance(failure, httpx.RemoteProtocolError) and self._url.startswith("http:"):
+                cause += " Its URL may be https://"
             raise ServiceUnavailable(
                 f"no answer from {self._url} ({cause}); check the URL, or run this again later"
             ) from None

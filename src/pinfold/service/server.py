@@ -86,7 +86,13 @@ def binary(data: bytes) -> Response:
 
 @contextmanager
 def running(
-    app: Starlette, host: str, port: int, certificate: Path | None, key: Path | None
+    app: Starlette,
+    host: str,
+    port: int,
+    certificate: Path | None,
+    key: Path | None,
+    *,
+    believe_proxy: bool = True,
 ) -> Iterator[str]:
     """Serves until the block ends. Gives the URL, whose port is a free one if `port` is 0."""
     config = uvicorn.Config(
@@ -96,7 +102,7 @@ def running(
         log_config=None,
         access_log=False,
         server_header=False,
-        proxy_headers=True,  # believed only from loopback
+        proxy_headers=believe_proxy,  # about a client's address, and only from loopback
         limit_concurrency=MAX_CONNECTIONS,
         timeout_keep_alive=60,
         timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
@@ -132,6 +138,7 @@ def _check_tls(certificate: Path | None, key: Path | None) -> None:
             context.load_cert_chain(certificate, key, password="")
         except OSError as error:
             cause = "they are not a PEM certificate and its unencrypted key"
+            cause += "" if key else "; a key in another file is given with --tls-key"
             cause = cause if isinstance(error, ssl.SSLError) else str(error.strerror)
             raise InputError(f"cannot use {certificate} and its key for TLS: {cause}") from None
 

@@ -63,10 +63,6 @@ class Tokens:
         changes[f"account/{user}"] = _TEXT.encode(_hashed(token))
         self.store.write(changes)
 
-    def revoke(self, user: str) -> None:
-        hashed = _TEXT.load(self.store.get(f"account/{user}"))
-        self.store.write({f"token/{hashed}": None, f"account/{user}": None})
-
 
 def _hashed(token: str) -> str:
     return hashlib.sha256(b"pinfold/token\0" + token.encode(errors="replace")).hexdigest()

@@ -31,7 +31,7 @@ def list_devices(folder: Folder, skip: Skip = None, json: JsonFlag = False) -> N
 def add(folder: Folder, new: Target, name: DeviceName = None, json: JsonFlag = False) -> None:
     """Make a vault for another device, with about half of this one's presignatures."""
     status = open_vault(folder).add_device(new, name=name).status()
-    stock = counted(status.presignatures, "presignature")
+    stock = counted(status.presignatures or 0, "presignature")
     say(f"Made {new} for {status.device!r}, with {stock}. Move it there, and keep no copy.")
     if json:
         print_json(status_row(status))

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pinfold.cli.output import print_columns, printable
-from pinfold.common.numbers import read_seconds
+from pinfold.common.numbers import read_number, read_seconds
 from pinfold.errors import InputError
 from pinfold.larch.errors import LogWarning
 
@@ -48,7 +48,7 @@ def log_place(text: str) -> str:
 
 def period_of(text: str) -> int:
     seconds = read_seconds(text)
-    if seconds is None or not 0 <= seconds < math.inf:
+    if seconds is None or not 0 <= seconds < math.inf or read_number(text):
         raise InputError(f"{text!r:.40} is not a length of time, such as '3 days' or '12 h'")
     return math.ceil(seconds)
 

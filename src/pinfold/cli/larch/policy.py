@@ -59,7 +59,7 @@ def policy(
     if changes:
         _change(vault, changes)
     status = vault.status()
-    in_force, waiting = _in_force(status), [each for each in status.proposals if each.policy]
+    in_force, waiting = _in_force(status), [each for each in status.proposals or () if each.policy]
     if json:
         proposed = [vars(each) | {"policy": policy_row(each.policy)} for each in waiting]
         print_json({"policy": policy_row(in_force), "proposals": proposed})
@@ -86,13 +86,13 @@ def _change(vault: "Vault", changes: dict[str, Any]) -> None:
 
     status = vault.status()
     ready_at = vault.set_policy(Policy(**(policy_row(_in_force(status)) or {}) | changes))
-    for earlier in status.proposals:
+    for earlier in status.proposals or ():
         if earlier.policy:
             say(f"This takes the place of the proposal {earlier.id}.")
     if ready_at:
         say(f"The new policy allows more, so all of it waits until {moment(ready_at)}.")
     else:
-        say("The new policy is in force.")
+        say("The new policy is in force. To loosen it again takes the objection period.")
 
 
 def _in_force(status: "Status") -> "Policy":

@@ -26,6 +26,9 @@ def backup(
     folder: Folder,
     safetypin: SafetyPin,
     user: User,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Even if that user's backup is of something else.")
+    ] = False,
     client_dir: ClientDir = None,
     token_file: TokenFile = None,
     ca_file: CaFile = None,
@@ -40,7 +43,7 @@ def backup(
     backups = connect(safetypin, client_dir, token_file, ca_file, fingerprint)
     pin = ask_secret("PIN", confirm_as=canonical_new_pin)
     with working("Backing up"):
-        vault.backup(backups, user=user, pin=pin)
+        vault.backup(backups, user=user, pin=pin, replace=replace)
     say(f"Backed up {folder} for {user}. The backup also covers accounts that you add later.")
     say("SafetyPin's keys rotate: back up again when `pinfold safetypin status` says to renew.")
     if json:
@@ -68,7 +71,8 @@ def restore(
     warnings.simplefilter("once", LogWarning)
     with working("Restoring"):
         status = Vault.restore(folder, backups, user=user, pin=pin).status()
-    own = [p.ready_at for p in status.proposals if p.device == status.device and not p.policy]
+    waiting = status.proposals or ()
+    own = [p.ready_at for p in waiting if p.device == status.device and not p.policy]
     resumes_at = None if status.presignatures else min(own, default=None)
     say(f"Restored {folder}, as the device {status.device!r}. What to do next:")
     say("1. Revoke each device that is lost: see `pinfold larch device list` and `device revoke`.")

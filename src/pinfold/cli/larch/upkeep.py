@@ -24,10 +24,11 @@ def status(folder: Folder, skip: Skip = None, json: JsonFlag = False) -> None:
         return
     print(f"Device: {printable(found.device)}")
     print(f"Logs that a login needs: {found.threshold} of {len(found.logs)}")
-    print(f"Presignatures: {found.presignatures:,} ready, {found.presignatures_waiting:,} waiting")
+    ready, waiting = found.presignatures, found.presignatures_waiting
+    print("Presignatures:", "unknown" if ready is None else f"{ready:,} ready, {waiting:,} waiting")
     print(f"Next TOTP code: {'prepared' if found.totp_prepared else 'not prepared'}\n")
     print_table(("Log", "State"), ((log.address, log.problem or "answers") for log in found.logs))
-    print_proposals(found.proposals)
+    print_proposals(found.proposals or ())
 
 
 def replenish(
@@ -73,6 +74,6 @@ def from_when(ready_at: int) -> str:
 
 def status_row(found: "Status") -> Row:
     row = asdict(found)
-    for each in (*row["logs"], *row["proposals"]):
+    for each in (*row["logs"], *(row["proposals"] or ())):
         each["policy"] = policy_row(each["policy"])
     return row

@@ -13,6 +13,7 @@ from pinfold.larch import limits
 from pinfold.larch import messages as m
 from pinfold.larch.client.journal import AccountEntry, Fido2Entry, TotpEntry
 from pinfold.larch.client.passwords import point_of
+from pinfold.larch.client.presignatures import mark
 from pinfold.larch.client.session import Session
 from pinfold.larch.errors import LogCheated
 from pinfold.larch.records import LOGINS, Kind, Statement, Stored
@@ -50,7 +51,7 @@ def _collect(
         if changes or statement.kind in LOGINS:
             holders[statement][log] = stored.address
         if statement.kind == Kind.PRESIGNATURES:
-            _check_offer(session, statement)
+            _check_offer(session, log, statement)
     if forged:
         session.warnings.append(
             f"the log {session.state.logs[log].address} holds {counted(forged, 'record')} "
@@ -58,16 +59,24 @@ def _collect(
         )
 
 
-def _check_offer(session: Session, offer: Statement) -> None:
+def _check_offer(session: Session, log: int, offer: Statement) -> None:
     """A thief may have spent or discarded the presignatures before this device saw them."""
-    state = session.state
-    if offer.device == state.device and offer.body not in state.offers:
-        state.offers.append(offer.body)
+    state, own = session.state, mark(session, log, offer)
+    if own in state.accounted:
+        return
+    state.accounted.append(own)
+    when, unseen = moment(offer.time // 1000), (log, offer.body) not in state.noticed
+    if unseen and offer.device == state.device:
         session.raise_alarm(
-            f"presignatures were dealt in this device's name at {moment(offer.time // 1000)}, but "
-            "not by it. Someone may have a copy of this vault: register your FIDO2 accounts anew"
+            f"presignatures were dealt in this device's name at {when}, but not by it. Someone may "
+            "have a copy of this vault: register your FIDO2 accounts anew"
         )
-        session.save()
+    elif unseen:
+        session.warnings.append(
+            f"the device {session.journal.device_name(offer.device)!r} dealt presignatures at "
+            f"{when}, unseen by this one; if that was not you, register your FIDO2 accounts anew"
+        )
+    session.save()
 
 
 def _download(session: Session, log: int) -> Iterator[Stored]:
@@ -86,9 +95,10 @@ class _Reader:
 
     def read(self, statement: Statement, holders: dict[int, str]) -> Record:
         name, site = self._subject(statement.kind, statement.body)
+        revokes = statement.kind == Kind.REFRESH and statement.body
         return Record(
             time=statement.time // 1000,
-            method=statement.kind.name.lower().replace("_", "-"),
+            method="revocation" if revokes else statement.kind.name.lower().replace("_", "-"),
             name=name,
             site=site,
             device=self._journal.device_name(statement.device),

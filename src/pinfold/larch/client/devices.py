@@ -36,14 +36,14 @@ def add(session: Session, name: str | None, batches: list[OwnBatch], *, backup: 
     if any(device.name == name for device in listed(session)):
         raise InputError(f"there is a device named {name!r} already")
     id, (secret, public) = session.rng(4), keygen(session.engine, session.rng)
-    name = name or f"{'backup' if backup else 'device'}-{id.hex()}"
+    name = name or f"device-{id.hex()}"
     session.note(DeviceEntry(id, name, public, backup))
     greeting.publish(session)
     session.need_all("a backup" if backup else "adding a device")
 
     new = STATE.load(STATE.encode(session.state))
     new.device, new.device_key, new.asleep = id, secret.to_bytes(32), backup
-    new.offers, new.alarms = [], []
+    new.alarms = []
     given, signed = [batch.id for batch in batches], session.signed(Kind.NEW_DEVICE, id)
     new.batches = [batch for batch in new.batches if batch.id in given]
     for log, known in enumerate(new.logs):

@@ -32,11 +32,11 @@ def greet(session: Session, skip: Collection[int] = ()) -> None:
         with suppress(PinfoldError):
             _catch_up(session, log)
     presignatures.reconcile(session)
+    _warn_of_proposals(session)
     if STATE.encode(state) != before:
         session.save()
     if woken:
         presignatures.top_up(session)
-    _warn_of_proposals(session)
 
 
 def publish(session: Session) -> None:
@@ -64,6 +64,7 @@ def _exchange_entries(session: Session, log: int) -> None:
     for _ in range(2 * limits.MAX_JOURNAL // limits.JOURNAL_PAGE + 2):
         sealed = [session.archive.seal_entry(entries[place]) for place in sending]
         greeting = session.ask(log, m.Hello(known.seen, sealed), m.Greeting)
+        session.heard[log] = greeting
         if greeting.chain != known.chain:
             raise StoreRolledBack(
                 "it has lost changes that it had, and perhaps records; see resync"
@@ -71,6 +72,12 @@ def _exchange_entries(session: Session, log: int) -> None:
         _read(session, log, greeting.entries)
         if len(greeting.entries) == limits.JOURNAL_PAGE:
             sending = []
+        elif greeting.is_full:  # a thief can fill it, and must still be revoked
+            session.warnings.append(
+                f"the log {known.address} takes no more changes, so your devices fall out of step"
+            )
+            session.greetings[log] = greeting
+            return
         elif not set(sending).isdisjoint(known.unsent):
             raise LogCheated("it does not keep the vault's changes")
         elif not (sending := known.unsent[: limits.JOURNAL_PAGE]):
@@ -114,17 +121,27 @@ def _catch_up(session: Session, log: int) -> None:
 
 
 def _warn_of_proposals(session: Session) -> None:
-    """But not of presignatures in this device's name. If it did not deal them, they are gone."""
-    for proposal in proposals(session):
-        if proposal.policy or proposal.device != session.state.device:
+    """Presignatures in this device's name are its own or gone, unless their log is unfit."""
+    state = session.state
+    for log, said in (session.heard | session.greetings).items():
+        for proposal in said.proposals:
+            settled = log in session.greetings or any(
+                b.id[:4] == proposal.id for b in state.batches
+            )
+            if proposal.device == state.device and settled and not proposal.policy:
+                continue
             what = "a looser policy" if proposal.policy else "new presignatures"
             session.warnings.append(
                 f"the device {session.journal.device_name(proposal.device)!r} asks for {what} "
                 f"from {moment(proposal.ready_at)}; if that was not you, object to "
                 f"{proposal.id.hex()}"
             )
+            if not proposal.policy:
+                state.notice(log, proposal.id)
 
 
 def proposals(session: Session) -> list[m.Proposal]:
-    heard = (each for greeting in session.greetings.values() for each in greeting.proposals)
+    """Also those at logs that are unfit for logins, or a thief would make them so."""
+    said = (session.heard | session.greetings).values()
+    heard = (each for greeting in said for each in greeting.proposals)
     return list({(each.id, each.device, each.policy): each for each in heard}.values())

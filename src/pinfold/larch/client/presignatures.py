@@ -14,7 +14,7 @@ from pinfold.larch.client.session import Means, Session
 from pinfold.larch.client.state import OwnBatch
 from pinfold.larch.errors import LogCheated, OutOfPresignatures
 from pinfold.larch.quorums import Quorum
-from pinfold.larch.records import Kind
+from pinfold.larch.records import Kind, Statement
 from pinfold.primitives import split_ecdsa
 
 BATCHES = 10  # for each quorum in one offer, so that some can be handed to another device
@@ -42,14 +42,18 @@ def offer(session: Session, quorums: list[Quorum], each: int) -> int:
     own, theirs = deal(session.means, name, quorums, each)
     # Until every log has answered, the vault lists them as given up.
     first = len(batches)
-    session.state.offers.append(name)
+    signed = session.signed(Kind.PRESIGNATURES, name)
+    session.state.accounted += [mark(session, log, signed.statement) for log in theirs]
     batches += [OwnBatch(b.id, b.quorum, bytes(16), b.count, b.count) for b in own]
     session.save()
-    signed = session.signed(Kind.PRESIGNATURES, name)
     replies = [session.ask(log, m.Offer(signed, theirs[log]), m.Scheduled) for log in theirs]
     batches[first:] = own
     session.save()
     return max(reply.ready_at for reply in replies)
+
+
+def mark(session: Session, log: int, offer: Statement) -> bytes:
+    return session.engine.hash("larch/offer", bytes([log]), offer.message())[:16]
 
 
 def top_up(session: Session) -> int | None:
@@ -135,7 +139,8 @@ def _raise_alarm(session: Session, log: int, strangers: list[m.Stock]) -> None:
     if not strangers:
         return
     in_time = all(stock.ready_at for stock in strangers)
-    session.state.offers += {stock.batch[:4] for stock in strangers}
+    for name in {stock.batch[:4] for stock in strangers}:
+        session.state.notice(log, name)
     session.raise_alarm(
         f"the log {session.state.logs[log].address} had presignatures in this device's name that "
         "it never dealt, so someone may have a copy of this vault. They are discarded"

@@ -13,7 +13,7 @@ from pinfold.hardware.vault import Vault
 from pinfold.larch import limits
 from pinfold.larch import messages as m
 from pinfold.larch.client.archive import Archive
-from pinfold.larch.client.journal import ENTRY, Entry, Journal
+from pinfold.larch.client.journal import ENTRY, Entry, Journal, Revocation
 from pinfold.larch.client.state import STATE, State
 from pinfold.larch.errors import LogCheated, PolicyRefused, Rejected
 from pinfold.larch.quorums import Quorum
@@ -59,6 +59,7 @@ class Session:
     store: Vault
     state: State
     greetings: dict[int, m.Greeting] = field(default_factory=dict)  # of the logs that can be used
+    heard: dict[int, m.Greeting] = field(default_factory=dict)  # of all that answered
     failures: dict[int, PinfoldError] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
@@ -72,7 +73,7 @@ class Session:
 
     def note(self, entry: Entry) -> None:
         """Adds to the journal. Each log is told at its next greeting."""
-        if len(self.state.journal) >= limits.MAX_JOURNAL:
+        if len(self.state.journal) >= limits.MAX_JOURNAL and not isinstance(entry, Revocation):
             raise Refused(f"the vault has had its limit of {limits.MAX_JOURNAL:,} changes")
         if (data := ENTRY.encode(entry)) not in self.state.journal:
             self.learn(data)

@@ -5,6 +5,8 @@ from pinfold.larch.messages import BatchId
 from pinfold.larch.quorums import Committee, Quorum
 from pinfold.larch.refresh import Refresh
 
+_MAX_NOTICED = 1000
+
 
 class KnownLog(Mutable):
     address: str  # a URL, or a folder's absolute path
@@ -54,9 +56,15 @@ class State(Mutable):
     journal: list[bytes]
     refreshes: list[Refresh]
     rumours: list[Rumour] = []
-    offers: list[Bytes4] = []  # of presignatures in this device's name, that it has accounted for
+    accounted: list[Bytes16] = []  # offers of presignatures that it made, or an audit has reported
+    noticed: list[tuple[int, Bytes4]] = []  # others that its user has been told of: log and id
     alarms: list[str] = []  # warnings whose cause is gone, until the user dismisses them
     asleep: bool = False  # in a backup
+
+    def notice(self, log: int, offer: bytes) -> None:
+        """A log takes each id only once. To forget one costs no more than a second warning."""
+        if (log, offer) not in self.noticed:
+            self.noticed = [*self.noticed[-_MAX_NOTICED:], (log, offer)]
 
 
 STATE = Format[State]("vault", State, limit=2**29)

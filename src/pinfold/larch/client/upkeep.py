@@ -1,9 +1,10 @@
 """Looking after a vault: its presignatures, its policy, its devices and its logs."""
 
 import re
+from contextlib import suppress
 
 from pinfold.common.numbers import check_whole
-from pinfold.errors import InputError
+from pinfold.errors import InputError, PinfoldError
 from pinfold.larch import limits, results
 from pinfold.larch import messages as m
 from pinfold.larch.client import devices, greeting, names, presignatures, repair, totp
@@ -19,6 +20,12 @@ class Upkeep(Base):
             state, journal = session.state, session.journal
             policies = session.ask_each(m.GetPolicy(), m.InForce)
             stock = [(b.count - at, wait) for b, at, wait in presignatures.usable(session)]
+            ready, waiting = (sum(n for n, wait in stock if bool(wait) is w) for w in (False, True))
+            counted = len(session.greetings) >= state.committee.threshold
+            proposals = tuple(
+                results.Proposal(p.id.hex(), journal.device_name(p.device), p.ready_at, p.policy)
+                for p in greeting.proposals(session)
+            )
             return results.Status(
                 device=journal.device_name(state.device),
                 threshold=state.committee.threshold,
@@ -28,14 +35,9 @@ class Upkeep(Base):
                     else results.LogStatus(known.address, str(session.failures[log]), None)
                     for log, known in enumerate(state.logs)
                 ),
-                presignatures=sum(left for left, wait in stock if not wait),
-                presignatures_waiting=sum(left for left, wait in stock if wait),
-                proposals=tuple(
-                    results.Proposal(
-                        p.id.hex(), journal.device_name(p.device), p.ready_at, p.policy
-                    )
-                    for p in greeting.proposals(session)
-                ),
+                presignatures=ready if counted else None,
+                presignatures_waiting=waiting if counted else None,
+                proposals=proposals if session.heard else None,
                 totp_prepared=totp.is_prepared(session),
             )
 
@@ -68,8 +70,12 @@ class Upkeep(Base):
             if all(each.id != id for each in greeting.proposals(session)):
                 session.need_all("an objection")
                 raise InputError(f"no proposal {id.hex()} is waiting")
-            session.ask_each(m.Object(session.signed(Kind.OBJECTION, id)), m.Done)
-            session.need_all("an objection")
+            request, told = m.Object(session.signed(Kind.OBJECTION, id)), []
+            for log in session.heard:
+                with suppress(PinfoldError):
+                    session.ask(log, request, m.Done)
+                    told.append(log)
+            session.need(len(session.state.logs), "an objection", told)
             session.warnings = [text for text in session.warnings if not text.endswith(id.hex())]
 
     def dismiss(self) -> list[str]:

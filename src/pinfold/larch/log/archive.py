@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 
+from pinfold.common.encoding import Format
 from pinfold.common.numbers import DAY, HOUR
 from pinfold.larch import limits
 from pinfold.larch import messages as m
@@ -10,6 +11,8 @@ from pinfold.larch.log.visit import Visit
 from pinfold.larch.policy import admit
 from pinfold.larch.records import LOGINS, STORED, Kind, Signed, Stored
 from pinfold.primitives import ecdsa
+
+_CUT_OFF = Format[tuple[str, list[str]]]("end of a device", tuple[str, list[str]], limit=2**26)
 
 
 def record(visit: Visit, signed: Signed, kind: Kind, size: int | None = None) -> bytes:
@@ -35,7 +38,7 @@ def record(visit: Visit, signed: Signed, kind: Kind, size: int | None = None) ->
     if kind in LOGINS:
         user.recent = admit(user.policy, visit.address, user.recent, visit.now)
     # A full archive must not stop its user from revoking the device that filled it.
-    if user.records >= limits.MAX_RECORDS and kind != Kind.REFRESH:
+    if user.records >= limits.MAX_RECORDS and kind not in (Kind.REFRESH, Kind.OBJECTION):
         raise Rejected(f"the log holds its limit of {limits.MAX_RECORDS:,} records")
     user.records += 1
     visit.save(name, STORED, Stored(signed, visit.address))
@@ -44,10 +47,23 @@ def record(visit: Visit, signed: Signed, kind: Kind, size: int | None = None) ->
 
 def get_records(visit: Visit, request: m.GetRecords) -> m.Records:
     names = _names(visit)
+    if visit.device not in visit.user.devices:
+        first_unsure, earlier = visit.load(f"revoked/{visit.device.hex()}", _CUT_OFF)
+        names = names[: bisect_left(names, first_unsure)] + sorted(set(earlier) & set(names))
     start = bisect_right(names, request.after)
     page = names[start : start + limits.RECORDS_PAGE]
     last = page[-1] if start + len(page) < len(names) else ""
     return m.Records([visit.load(name, STORED) for name in page], last)
+
+
+def cut_off(visit: Visit, device: bytes) -> None:
+    """A revoked device can read the records so far, since it may be a thief who revoked it.
+
+    Records are in the order of their clients' clocks, so the latest are listed by name.
+    """
+    names, first_unsure = _names(visit), _name(1000 * (visit.now - limits.SKEW_SECONDS))
+    earlier = names[bisect_left(names, first_unsure) :]
+    visit.save(f"revoked/{device.hex()}", _CUT_OFF, (first_unsure, earlier))
 
 
 def sweep(visit: Visit) -> None:

@@ -8,7 +8,7 @@ from pinfold.larch import messages as m
 from pinfold.larch.digests import list_digest
 from pinfold.larch.errors import Rejected
 from pinfold.larch.log import presignatures, totp
-from pinfold.larch.log.archive import record
+from pinfold.larch.log.archive import cut_off, record
 from pinfold.larch.log.visit import User, Visit
 from pinfold.larch.records import Kind
 from pinfold.primitives.elgamal import keygen, secret_key
@@ -72,7 +72,7 @@ def reshare(visit: Visit, request: m.Reshare) -> m.Done:
         visit.save(_box(device), _LETTERS, [*visit.find(_box(device), _LETTERS, []), letter])
 
     for device in revoked:
-        Tokens(visit.store).revoke(visit.owner(device))
+        cut_off(visit, device)
         visit.delete(_box(device))
         user.devices.remove(device)
     presignatures.drop(visit, lambda batch: batch.device in revoked)
@@ -86,7 +86,7 @@ def get_letters(visit: Visit, _: m.GetLetters) -> m.Letters:
 
 
 def _admit(visit: Visit, device: bytes, token: str) -> None:
-    if device in visit.user.devices:
+    if Tokens(visit.store).has(visit.owner(device)):
         raise Conflict("that device's id is taken")
     if len(visit.user.devices) >= limits.MAX_DEVICES:
         raise Rejected(f"a user has at most {limits.MAX_DEVICES} devices")

@@ -36,6 +36,7 @@ def hello(visit: Visit, request: m.Hello) -> m.Greeting:
         user.passwords,
         user.forgotten,
         totp.prepared_id(visit),
+        user.journal >= limits.MAX_JOURNAL,
     )
 
 

@@ -36,7 +36,10 @@ def settle(visit: Visit) -> None:
 
 
 def object_to(visit: Visit, request: m.Object) -> m.Done:
-    user, name = visit.user, record(visit, request.signed, Kind.OBJECTION, 4)
+    user, name = visit.user, request.signed.statement.body
+    offered = any(batch.id[:4] == name for batch in user.batches)
+    if offered or (user.proposed_policy and user.proposed_policy.id == name):
+        record(visit, request.signed, Kind.OBJECTION, 4)
     presignatures.drop(visit, lambda batch: batch.id[:4] == name)
     if user.proposed_policy and user.proposed_policy.id == name:
         user.proposed_policy = None

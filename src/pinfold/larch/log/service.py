@@ -6,7 +6,7 @@ from typing import Any
 from pinfold.common.encoding import Bytes16, Format, Malformed
 from pinfold.common.randomness import Random
 from pinfold.engines.engine import Engine
-from pinfold.errors import Conflict, InputError, ServiceUnavailable, TooLarge
+from pinfold.errors import Conflict, InputError, ServiceUnavailable, TooLarge, Unauthorized
 from pinfold.hardware.block_store import BlockStore, Transaction
 from pinfold.larch import limits
 from pinfold.larch import messages as m
@@ -23,7 +23,7 @@ from pinfold.larch.log import (
 from pinfold.larch.log.visit import USER, Visit
 from pinfold.service.tokens import Tokens
 
-MAX_GARBLINGS = 4  # at once, as each takes hundreds of megabytes
+MAX_GARBLINGS = 4  # at once, and one for each user, as each takes hundreds of megabytes
 PATIENCE_SECONDS = 120  # between the requests of one signature or garbling
 
 _IDENTITY = Format[bytes]("log's identity", Bytes16)
@@ -82,7 +82,9 @@ class Log:
             reply = devices.enroll(visit, request, token)
         else:
             visit.user = visit.load("state", USER)
-            needs_shares = not isinstance(request, m.Hello | m.GetRecords)
+            if device not in visit.user.devices and not isinstance(request, m.GetRecords):
+                raise Unauthorized("this device is revoked; it can only audit the time before that")
+            needs_shares = not isinstance(request, m.Hello | m.GetRecords | m.Object)
             if needs_shares and call.generation != visit.user.generation:
                 raise Conflict("the shares have just been refreshed; run this again")
             proposals.settle(visit)
@@ -101,8 +103,9 @@ class Log:
                 break
             del self._unfinished[owner]
         _, unfinished = self._unfinished.pop(visit.owner(visit.device), (0, None))
-        garblings = (isinstance(other, totp.Garbling) for _, other in self._unfinished.values())
-        if starts_garbling and sum(garblings) >= MAX_GARBLINGS:
+        garbling = (o for o, (_, w) in self._unfinished.items() if isinstance(w, totp.Garbling))
+        users = [owner.partition("/")[0] for owner in garbling] if starts_garbling else []
+        if len(users) >= MAX_GARBLINGS or visit.name in users:
             raise ServiceUnavailable("the log is busy with other TOTP logins; run this again soon")
         return unfinished
 

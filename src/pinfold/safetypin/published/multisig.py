@@ -7,12 +7,10 @@ py_ecc does the arithmetic, since it takes points outside the prime-order groups
 from collections.abc import Iterable
 from functools import cache, reduce
 
-from py_ecc import optimized_bls12_381 as curve
-from py_ecc.bls import g2_primitives as standard
-
 from pinfold.engines.bls12_381 import Element
 from pinfold.engines.engine import Engine
 from pinfold.engines.p256 import InvalidPoint
+from pinfold.engines.py_ecc_parts import codec, curve
 from pinfold.safetypin.published.ciphers import sha256
 
 _P: int = curve.field_modulus
@@ -39,7 +37,7 @@ def verify(engine: Engine, key: bytes, digest: bytes, signature: bytes) -> bool:
     bls = engine.bls
 
     def cleared(point: Element) -> Element:
-        return bls.decode_g1(standard.G1_to_pubkey(curve.multiply(point, _CLEAR_COFACTOR)))
+        return bls.decode_g1(codec.G1_to_pubkey(curve.multiply(point, _CLEAR_COFACTOR)))
 
     try:
         key_point, signed = decode(key), decode(signature)
@@ -47,9 +45,9 @@ def verify(engine: Engine, key: bytes, digest: bytes, signature: bytes) -> bool:
             return curve.is_inf(curve.multiply(signed, _CLEAR_COFACTOR))
         return bls.pairings_equal(
             cleared(_digest_point(digest)),
-            bls.decode_g2(standard.G2_to_signature(key_point)),
+            bls.decode_g2(codec.G2_to_signature(key_point)),
             cleared(signed),
-            bls.decode_g2(standard.G2_to_signature(curve.G2)),
+            bls.decode_g2(codec.G2_to_signature(curve.G2)),
         )
     except InvalidPoint:
         return False
@@ -57,7 +55,7 @@ def verify(engine: Engine, key: bytes, digest: bytes, signature: bytes) -> bool:
 
 def decode(data: bytes) -> Element:
     """A point of either curve, by its length. Raises InvalidPoint."""
-    read: Element = standard.pubkey_to_G1 if len(data) == 48 else standard.signature_to_G2
+    read: Element = codec.pubkey_to_G1 if len(data) == 48 else codec.signature_to_G2
     try:
         point = read(data)
     except ValueError:
@@ -71,7 +69,7 @@ def is_compressed(data: bytes) -> bool:
 
 def _encode(point: Element) -> bytes:
     in_g2 = isinstance(point[0], curve.FQ2)
-    data: bytes = standard.G2_to_signature(point) if in_g2 else standard.G1_to_pubkey(point)
+    data: bytes = codec.G2_to_signature(point) if in_g2 else codec.G1_to_pubkey(point)
     if curve.is_inf(point):
         return data
     return bytes([data[0] & ~_LARGE | _LARGE * _is_large(point)]) + data[1:]
