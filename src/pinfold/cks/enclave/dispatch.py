@@ -1,0 +1,66 @@
+"""From a call to its reply."""
+
+from collections.abc import Callable
+from typing import Any
+
+from pinfold.cks import messages as m
+from pinfold.cks.enclave.authentication import authenticate
+from pinfold.cks.enclave.batch import Batch
+from pinfold.cks.enclave.operations import keys, locks, migration, reading, sharing, users
+from pinfold.cks.enclave.visit import Self, Visit
+from pinfold.errors import PinfoldError, Refused
+
+_RECENT = 8  # calls of each user, whose ids are remembered
+_HANDLERS: dict[type, Callable[[Visit, Any], m.Reply]] = {
+    m.CreateUser: users.welcome,
+    m.ResetPassword: users.reset_password,
+    m.GenKey: keys.gen_key,
+    m.ImportKey: keys.import_key,
+    m.Sign: keys.sign,
+    m.Decrypt: keys.decrypt,
+    m.SetPolicy: keys.set_policy,
+    m.Delegate: sharing.delegate,
+    m.Undelegate: sharing.undelegate,
+    m.Audit: reading.audit,
+    m.DeleteKey: keys.delete_key,
+    m.Describe: reading.describe,
+    m.Annotate: keys.annotate,
+    m.AddPassword: users.add_password,
+    m.RemovePassword: users.remove_password,
+    m.SetFactor: users.set_factor,
+    m.CreateGroup: sharing.create_group,
+    m.AddMembers: sharing.add_members,
+    m.RemoveMembers: sharing.remove_members,
+    m.Lock: locks.lock,
+    m.ProveLock: locks.prove_lock,
+    m.Leave: migration.leave,
+    m.Arrive: migration.arrive,
+}
+
+
+def answer(here: Self, batch: Batch, call: m.Call, closed: bool) -> m.Reply:
+    request, time, visit = call.request, batch.shared.time, None
+    try:
+        if not isinstance(request, m.CreateUser):
+            resets = isinstance(request, m.NEED_RESET_PASSWORD)
+            user, password = authenticate(batch, time, call.login, resets)
+        elif closed:
+            raise Refused("this store takes no new users")
+        else:
+            user, password = users.create_user(batch, call.login, request), users.MAIN
+        visit = Visit(here, batch, time, call, user, password)
+        if not isinstance(request, m.Describe | m.Audit):
+            _check_new(visit)
+        return _HANDLERS[type(request)](visit, request)
+    except PinfoldError as error:
+        if visit and visit.key_id:
+            visit.note(refused=str(error))
+        return m.Refusal(type(error).__name__, str(error), getattr(error, "seconds", 0))
+
+
+def _check_new(visit: Visit) -> None:
+    """A host may pass a call on, and then say that its quote was stale, to be sent it again."""
+    account, id = visit.user.account, visit.call.id
+    if id in account.recent and account.recent.index(id) % len(id) == 0:
+        raise Refused("this request has been carried out already, and its reply was lost")
+    account.recent = id + account.recent[: len(id) * (_RECENT - 1)]

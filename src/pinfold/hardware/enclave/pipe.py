@@ -1,0 +1,63 @@
+"""Calls in both directions over two streams. While one side waits, it answers the other.
+
+A frame is a length in four bytes, and then MessagePack. Arguments and results are plain values.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import IO, Any
+
+import msgspec
+
+from pinfold import errors
+from pinfold.errors import PinfoldError, Refused
+
+MAX_FRAME = 2**28
+_CALL, _RESULT, _ERROR = range(3)
+_FRAME = msgspec.msgpack.Decoder(tuple[int, str, Any])
+
+Calls = Mapping[str, Callable[..., Any]]
+
+
+class Pipe:
+    """Raises EOFError when the other side has gone."""
+
+    def __init__(self, reader: IO[bytes], writer: IO[bytes]) -> None:
+        self._reader, self._writer = reader, writer
+
+    def call(self, name: str, arguments: tuple[Any, ...], offered: Calls) -> Any:
+        """An error in one of the calls that are `offered` leaves the pipe of no more use."""
+        self._send(_CALL, name, arguments)
+        while True:
+            kind, name, value = self._receive()
+            if kind == _RESULT:
+                return value
+            if kind == _ERROR:
+                raise (getattr(errors, name) if name in errors.__all__ else Refused)(value)
+            self._send(_RESULT, "", _find(offered, name)(*value))
+
+    def answer(self, offered: Calls) -> None:
+        _, name, arguments = self._receive()
+        try:
+            self._send(_RESULT, "", _find(offered, name)(*arguments))
+        except PinfoldError as error:
+            self._send(_ERROR, type(error).__name__, str(error))
+
+    def _send(self, kind: int, name: str, value: object) -> None:
+        frame = msgspec.msgpack.encode((kind, name, value))
+        try:
+            self._writer.writelines((len(frame).to_bytes(4), frame))
+            self._writer.flush()
+        except BrokenPipeError:
+            raise EOFError from None
+
+    def _receive(self) -> tuple[int, str, Any]:
+        size = int.from_bytes(self._reader.read(4))
+        if not 0 < size <= MAX_FRAME or len(frame := self._reader.read(size)) < size:
+            raise EOFError
+        return _FRAME.decode(frame)
+
+
+def _find(offered: Calls, name: str) -> Callable[..., Any]:
+    if name not in offered:
+        raise Refused(f"the enclave's interface has no call {name!r:.40}")
+    return offered[name]
