@@ -9,9 +9,10 @@ MAX_LENDERS = 256  # whose keys a user's list shows; others' keys still work by 
 MAX_PASSWORDS = 16
 MAX_NAME = 200  # characters
 MAX_USES = 2**53 - 1  # as JavaScript counts
+MAX_BACKOFF = 86_400  # seconds, after the first wrong password
 MAX_TIME = 2**35  # Unix seconds
 
-MAX_REQUEST = 2**18  # bytes
+MAX_REQUEST = 2**20  # bytes
 MAX_REPLY = 2**26
 MAX_PEER_MESSAGE = 2**27
 MAX_BATCH = 512  # requests in one commit

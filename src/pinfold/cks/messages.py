@@ -1,6 +1,6 @@
 """What passes inside the channel, as JSON. The first eleven requests are the paper's Table 1."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
 
@@ -14,6 +14,11 @@ Seconds = Annotated[int, Meta(ge=0, le=limits.MAX_TIME)]
 KeyType = Literal["p256", "rsa3072"]
 Origin = Literal["generated", "imported", "migrated"]
 Hash = Literal["sha224", "sha256", "sha384", "sha512"]
+Padding = Literal["oaep", "pkcs1"]
+
+KEY_TYPES: tuple[KeyType, ...] = get_args(KeyType)
+HASHES: tuple[Hash, ...] = get_args(Hash)
+PADDINGS: tuple[Padding, ...] = get_args(Padding)
 
 
 class Message(Struct, frozen=True, forbid_unknown_fields=True):
@@ -26,7 +31,9 @@ class Operation(Message, tag_field="op"):
 
 class CreateUser(Operation, tag="create_user"):
     reset_password: Bytes32
-    backoff: Annotated[int, Meta(ge=1, le=86_400)] = 1  # seconds, after the first wrong password
+    backoff: Annotated[int, Meta(ge=1, le=limits.MAX_BACKOFF)] = (
+        1  # seconds, after the first wrong password
+    )
 
 
 class ResetPassword(Operation, tag="pswd_reset"):
@@ -57,7 +64,7 @@ class Sign(Operation, tag="pksign"):
 class Decrypt(Operation, tag="pkdecrypt"):
     key: Text
     ciphertext: bytes  # for P-256, the sender's point
-    padding: Literal["oaep", "pkcs1"] = "oaep"
+    padding: Padding = "oaep"
 
 
 class SetPolicy(Operation, tag="set_policy"):

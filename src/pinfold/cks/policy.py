@@ -4,6 +4,7 @@ from msgspec import Struct
 from msgspec.structs import force_setattr
 
 from pinfold.cks.limits import MAX_TIME, MAX_USES
+from pinfold.common.moments import moment
 from pinfold.common.numbers import check_whole
 from pinfold.errors import InputError
 
@@ -29,3 +30,9 @@ class Policy(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             check_whole("a policy's expiry, in Unix seconds,", self.expires, 0, MAX_TIME)
         if self.uses is not None:
             check_whole("a policy's uses", self.uses, 0, MAX_USES)
+
+    def __str__(self) -> str:
+        parts = [] if self.operations is None else ["+".join(self.operations) or "nothing"]
+        parts += [] if self.uses is None else [f"uses {self.uses}"]
+        parts += [] if self.expires is None else [f"until {moment(self.expires)}"]
+        return ", ".join(parts) or "no limits"

@@ -17,6 +17,10 @@ def stamp(key: ec.EllipticCurvePrivateKey, nonce: bytes, seconds: float) -> byte
     return point_of(key) + time + key.sign(_DOMAIN + time + nonce, _SCHEME)
 
 
+def key_in(answer: bytes) -> bytes:
+    return answer[:65]
+
+
 def milliseconds(key: bytes, nonce: bytes, answer: bytes) -> int | None:
     """None unless that key's holder has answered that nonce."""
     time, signature = answer[65:73], answer[73:]

@@ -1,6 +1,8 @@
 """Named inputs on the command line, and files that a command is to write."""
 
+import math
 import os
+import re
 import sys
 import tomllib
 from collections.abc import Iterable, Sequence
@@ -10,6 +12,7 @@ from typing import Annotated
 import typer
 
 from pinfold.cli.output import print_columns
+from pinfold.common.numbers import read_number, read_seconds
 from pinfold.errors import InputError, Refused
 
 Changes = Annotated[
@@ -62,3 +65,17 @@ def check_writable(paths: Iterable[Path | None], force: bool, inputs: Iterable[o
             raise InputError(f"{path} is one of the inputs; choose another name")
         if path.exists() and not force:
             raise InputError(f"{path} exists; choose another name, or pass --force")
+
+
+def folder_or_url(text: str) -> str:
+    """A URL without its scheme must not become a new folder."""
+    if re.fullmatch(r"([\w.-]+:\d+|(?i:https?):/?[^/].*)/?", text) and not os.path.exists(text):
+        raise InputError(f"{text} is no folder; a URL starts with http:// or https://")
+    return text
+
+
+def period_of(text: str) -> int:
+    seconds = read_seconds(text)
+    if seconds is None or not 0 <= seconds < math.inf or read_number(text):
+        raise InputError(f"{text!r:.40} is not a length of time, such as '3 days' or '12 h'")
+    return math.ceil(seconds)

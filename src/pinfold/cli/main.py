@@ -11,6 +11,7 @@ import typer
 
 from pinfold.cli import (
     bench,
+    cks,
     device,
     doctor,
     holepunch,
@@ -25,7 +26,7 @@ from pinfold.errors import InputError, PinfoldError
 
 _INTERRUPTED = 130
 _DETAILS = ("retry", "guesses_left", "resumes_at")  # of an error, that --json passes on
-_GROUPS = [[], ["safetypin"], ["holepunch"], ["device"], ["larch"]]
+_GROUPS = [[], ["safetypin"], ["holepunch"], ["device"], ["larch"], ["cks"]]
 _GROUPS += [["larch", name] for name in larch.GROUPS]
 
 app = typer.Typer(
@@ -38,6 +39,7 @@ app = typer.Typer(
 app.add_typer(safetypin.app, name="safetypin")
 app.add_typer(larch.app, name="larch")
 app.add_typer(holepunch.app, name="holepunch")
+app.add_typer(cks.app, name="cks")
 app.add_typer(device.app, name="device")
 app.command()(doctor.doctor)
 app.command()(reproduce.reproduce)
@@ -92,7 +94,7 @@ def main() -> None:
             )
         status = 1 if isinstance(error, PinfoldError) and not isinstance(error, InputError) else 2
     if status == _INTERRUPTED:
-        resumes = arguments[:1] not in (["device"], ["holepunch"], ["larch"])
+        resumes = arguments[:1] not in (["device"], ["holepunch"], ["larch"], ["cks"])
         say("interrupted; run the same command again to finish" if resumes else "interrupted")
     sys.exit(status)
 

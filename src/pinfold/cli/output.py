@@ -37,6 +37,11 @@ def print_columns(rows: Iterable[Sequence[object]]) -> None:
     print(text_table(rows))
 
 
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Other people choose some of the cells, so each is kept to plain text."""
+    print_columns([header, *([printable(str(cell)) for cell in row] for row in rows)])
+
+
 @contextmanager
 def working(activity: str) -> Iterator[None]:
     """Shows a spinner, on a terminal only."""

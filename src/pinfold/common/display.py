@@ -1,6 +1,5 @@
 """How results show in a terminal and in Jupyter, and become DataFrames."""
 
-import time
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from math import isfinite
@@ -30,11 +29,6 @@ def duration(seconds: float) -> str:
         if seconds >= 2 * size:
             return f"{seconds / size:.4g} {unit}"
     return f"{show(seconds)} s"
-
-
-def moment(seconds: float) -> str:
-    """A Unix time, in UTC."""
-    return time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(seconds))
 
 
 def amount(size: int) -> str:

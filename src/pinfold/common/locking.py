@@ -39,10 +39,10 @@ def is_held(lock_file: Path) -> bool:
 
 
 @contextmanager
-def sole(lock_file: Path, complaint: str) -> Iterator[None]:
+def sole(lock_file: Path, complaint: str, *, seconds: float = 0) -> Iterator[None]:
     """As `exclusive`, for what lasts too long to wait for."""
     try:
-        held = FileLock(lock_file, thread_local=False).acquire(timeout=0)
+        held = FileLock(lock_file, thread_local=False).acquire(timeout=seconds)
     except Timeout:
         raise Refused(complaint) from None
     with held:

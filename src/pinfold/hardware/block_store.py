@@ -83,13 +83,13 @@ class SqliteStore:
 
     VERSION = 1
 
-    def __init__(self, path: Path, *, create: bool = False) -> None:
-        """With `create`, a store that is missing is made."""
+    def __init__(self, path: Path, *, create: bool = False, any_thread: bool = False) -> None:
+        """With `create`, a store that is missing is made. With `any_thread`, they take turns."""
         self._path = path
         if not create and not path.is_file():
             raise StoreDamaged(f"the store is damaged: {path} is missing")
         with self._named_errors():
-            self._db = sqlite3.connect(path)
+            self._db = sqlite3.connect(path, check_same_thread=not any_thread)
         try:
             self._start(create)
         except BaseException:

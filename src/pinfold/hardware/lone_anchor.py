@@ -1,36 +1,40 @@
-"""A store's trust anchor."""
+"""The one trust anchor of a store that lies in a folder."""
 
 import os
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any, cast
 
-from pinfold.common.files import sync_folder
-from pinfold.errors import DeviceUnavailable, InputError
-from pinfold.hardware.anchor import FullAnchor, TrustAnchor
+from pinfold.common.files import remove_tree, sync_folder
+from pinfold.errors import DeviceUnavailable, InputError, PinfoldError
+from pinfold.hardware.anchor import FullAnchor
 from pinfold.hardware.layout import Layout
 from pinfold.hardware.link import Link
 
 NAMES = ("sim", "swtpm", "tpm", "pkcs11")
-CAVEATS = {
-    "sim": "a simulated anchor is a file, so a deletion is only as final as that file's erasure",
-    "swtpm": "swtpm's state is a file, so a deletion is only as final as that file's erasure",
-    "pkcs11": "SoftHSM's token is files, so a deletion is only as final as their erasure",
-}
 _USUAL_TPM = "tpm:path=/dev/tpmrm0"
 
 
 class _Durable:
     """An emulator does not sync its own files, and the store must never be ahead of it."""
 
-    def __init__(self, anchor: TrustAnchor, folder: Path) -> None:
+    def __init__(self, anchor: FullAnchor, folder: Path) -> None:
         self._anchor, self._folder = anchor, folder
 
-    def read(self, name: str) -> bytes | None:
-        return self._anchor.read(name)
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._anchor, name)
 
     def write(self, name: str, value: bytes) -> None:
         self._anchor.write(name, value)
+        self._sync()
+
+    def increment(self) -> int:
+        count = self._anchor.increment()
+        self._sync()
+        return count
+
+    def _sync(self) -> None:
         try:
             for folder, _, files in os.walk(self._folder):
                 for path in (*(Path(folder, file) for file in files), Path(folder)):
@@ -51,7 +55,7 @@ def read_kind(text: str) -> str:
 
 
 @contextmanager
-def open_anchor(folder: Path, kind: str, *, provision: bool = False) -> Iterator[TrustAnchor]:
+def open_anchor(folder: Path, kind: str, *, provision: bool = False) -> Iterator[FullAnchor]:
     found: list[FullAnchor] = []
 
     def keep(anchor: FullAnchor) -> Link:
@@ -62,10 +66,42 @@ def open_anchor(folder: Path, kind: str, *, provision: bool = False) -> Iterator
         if provision:
             backend.provision(0)
         backend.connect(0, keep)
-        yield _Durable(found[0], folder)
+        yield found[0] if kind == "sim" else cast(FullAnchor, _Durable(found[0], folder))
 
 
 def discard(folder: Path, kind: str) -> bool:
     """Frees what the anchor holds in a TPM or on a token. Returns whether it held anything."""
     with closing(Layout.parse(read_kind(kind)).kinds[0].opener()(folder)) as backend:
         return bool(getattr(backend, "discard", int)())
+
+
+def check_apart(store: Path, anchor_dir: Path) -> None:
+    inner, outer = sorted((store.resolve(), anchor_dir.resolve()), key=lambda p: -len(p.parts))
+    if inner.is_relative_to(outer):
+        raise InputError("the store and its anchor must lie apart, with neither inside the other")
+
+
+def check_vacant(store: Path, anchor_dir: Path, header: str) -> None:
+    """`header` is the file by which a store is known."""
+    check_apart(store, anchor_dir)
+    if (store / header).exists():
+        raise InputError(f"{store} already holds a store")
+    for folder in (store, anchor_dir):
+        if os.path.lexists(folder) and not folder.is_dir():
+            raise InputError(f"{folder} is not a folder")
+        if folder.is_dir() and any(folder.iterdir()):
+            raise InputError(f"{folder} is not empty")
+
+
+@contextmanager
+def all_or_nothing(store: Path, anchor_dir: Path, kind: str) -> Iterator[None]:
+    """While a store is made. A failure leaves both folders empty."""
+    try:
+        yield
+        sync_folder(store.absolute().parent)
+    except BaseException:
+        with suppress(PinfoldError):
+            discard(anchor_dir, kind)
+        for path in (*store.iterdir(), *anchor_dir.iterdir()):
+            remove_tree(path)
+        raise

@@ -9,14 +9,20 @@ import msgspec
 
 from pinfold.common import randomness
 from pinfold.common.encoding import check_version
-from pinfold.common.files import create_private, remove_tree, sync_folder, write_durably
+from pinfold.common.files import create_private, write_durably
 from pinfold.common.locking import sole
 from pinfold.common.pins import canonical_new_pin
 from pinfold.common.user_files import read_text
-from pinfold.errors import DeviceUnavailable, InputError, PinfoldError, Refused, StoreDamaged
+from pinfold.errors import DeviceUnavailable, InputError, Refused, StoreDamaged
 from pinfold.hardware.disk import Disk, FileDisk
 from pinfold.hardware.history import HistoryDisk, start_history
-from pinfold.holepunch.anchors import discard, open_anchor, read_kind
+from pinfold.hardware.lone_anchor import (
+    all_or_nothing,
+    check_apart,
+    check_vacant,
+    open_anchor,
+    read_kind,
+)
 from pinfold.holepunch.errors import StoreInUse, WrongAnchor
 from pinfold.holepunch.filesystem import FileSystem, Medium
 from pinfold.holepunch.layout import REGIONS
@@ -53,47 +59,22 @@ def read_header(store: Path) -> Header:
     raise StoreDamaged(f"the store is damaged: {path} has no valid version or name")
 
 
-def _check_apart(store: Path, anchor_dir: Path) -> None:
-    inner, outer = sorted((store.resolve(), anchor_dir.resolve()), key=lambda p: -len(p.parts))
-    if inner.is_relative_to(outer):
-        raise InputError("the store and its anchor must lie apart, with neither inside the other")
-
-
-def check_vacant(store: Path, anchor_dir: Path) -> None:
-    _check_apart(store, anchor_dir)
-    if (store / HEADER).exists():
-        raise InputError(f"{store} already holds a store")
-    for folder in (store, anchor_dir):
-        if os.path.lexists(folder) and not folder.is_dir():
-            raise InputError(f"{folder} is not a folder")
-        if folder.is_dir() and any(folder.iterdir()):
-            raise InputError(f"{folder} is not empty")
-
-
 def create(store: Path, anchor_dir: Path, anchor: str, settings: Settings, password: str) -> None:
     """The header is written last. A failure leaves both folders empty."""
-    check_vacant(store, anchor_dir)
+    check_vacant(store, anchor_dir, HEADER)
     canonical_new_pin(password, "password")
     name = randomness.system(16).hex()
     header = Header(VERSION, name, read_kind(anchor), str(anchor_dir.absolute()), settings)
     for folder in (store, anchor_dir):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with _locked(store, anchor_dir):
-        try:
-            for region in REGIONS:
-                create_private(store / region).close()
-            if settings.keep_history:
-                start_history(store / HISTORY)
-            with _medium(store, anchor_dir, header, provision=True) as medium:
-                FileSystem.create(medium, password, (os.getuid(), os.getgid())).close()
-            write_durably(store / HEADER, [msgspec.json.format(msgspec.json.encode(header)), b"\n"])
-            sync_folder(store.absolute().parent)
-        except BaseException:
-            with suppress(PinfoldError):
-                discard(anchor_dir, header.anchor)
-            for path in (*store.iterdir(), *anchor_dir.iterdir()):
-                remove_tree(path)
-            raise
+    with _locked(store, anchor_dir), all_or_nothing(store, anchor_dir, header.anchor):
+        for region in REGIONS:
+            create_private(store / region).close()
+        if settings.keep_history:
+            start_history(store / HISTORY)
+        with _medium(store, anchor_dir, header, provision=True) as medium:
+            FileSystem.create(medium, password, (os.getuid(), os.getgid())).close()
+        write_durably(store / HEADER, [msgspec.json.format(msgspec.json.encode(header)), b"\n"])
 
 
 @contextmanager
@@ -101,7 +82,7 @@ def opened(store: Path, anchor_dir: Path | None = None) -> Iterator[Medium]:
     """Holds the store and its anchor against all others. It needs no password."""
     header = read_header(store)
     anchor_dir = anchor_dir or Path(header.anchor_dir)
-    _check_apart(store, anchor_dir)
+    check_apart(store, anchor_dir)
     try:
         read_kind(header.anchor)
     except InputError as error:

@@ -17,8 +17,9 @@ from pinfold.common.locking import sole
 from pinfold.common.numbers import check_whole
 from pinfold.common.pins import canonical_new_pin
 from pinfold.errors import InputError
+from pinfold.hardware import lone_anchor
 from pinfold.hardware.disk import BLOCK
-from pinfold.holepunch import anchors, folder, original, paths, undelete
+from pinfold.holepunch import folder, original, paths, undelete
 from pinfold.holepunch.check import Report, check
 from pinfold.holepunch.errors import WrongPassword, failure
 from pinfold.holepunch.filesystem import FileSystem
@@ -103,7 +104,7 @@ class Volume:
         with folder.opened(Path(store), place) as medium, suppress(WrongPassword):
             medium.storage().master.unlock("any")  # which first refuses another store's anchor
         with sole(place / folder.LOCK, f"the anchor {place} is in use"):
-            return anchors.discard(place, header.anchor)
+            return lone_anchor.discard(place, header.anchor)
 
     @property
     def session(self) -> Session:

@@ -9,8 +9,8 @@ from typing import Annotated
 from msgspec import Meta
 from msgspec.structs import force_setattr
 
-from pinfold.common.display import moment
 from pinfold.common.encoding import Record
+from pinfold.common.moments import moment
 from pinfold.common.numbers import DAY, HOUR, YEAR, check_whole, counted
 from pinfold.errors import InputError
 from pinfold.larch.errors import PolicyRefused

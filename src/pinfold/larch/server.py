@@ -1,7 +1,7 @@
 """The log as a service."""
 
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import ExitStack, asynccontextmanager, closing, contextmanager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Protocol, TypeVar
@@ -87,7 +87,7 @@ class _Service:
             routes.ENROLL: self._enroll,
             routes.CALL: self._call,
         }
-        return application(handlers, _lifespan, private=self._folder.path)
+        return application(handlers, None, private=self._folder.path)
 
     async def _identify(self, request: Request) -> Response:
         self._gate.admit_anyone(request)
@@ -126,8 +126,3 @@ class _Service:
             return m.REPLY.encode(reply)
 
         return binary(await self._worker.run(answer))
-
-
-@asynccontextmanager
-async def _lifespan(_: Starlette) -> AsyncIterator[None]:
-    yield

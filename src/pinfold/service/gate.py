@@ -17,11 +17,12 @@ IDLE_SECONDS = 60  # between the pieces of a request's body
 _ADDRESS_FACTOR = 10  # many clients may share an address
 
 
-class Gate:
-    def __init__(self, tokens: Tokens, requests_per_minute: int) -> None:
-        self._tokens, self._limiter = tokens, FixedWindowRateLimiter(MemoryStorage())
-        self._for_account = RateLimitItemPerMinute(requests_per_minute)
-        self._for_address = RateLimitItemPerMinute(requests_per_minute * _ADDRESS_FACTOR)
+class OpenGate:
+    """For a service that cannot tell its users apart."""
+
+    def __init__(self, requests_per_minute: int) -> None:
+        self._limiter = FixedWindowRateLimiter(MemoryStorage())
+        self._for_address = RateLimitItemPerMinute(requests_per_minute)
 
     def admit_anyone(self, request: Request) -> None:
         self._count(self._for_address, "requests a minute for one address", address(request))
@@ -29,6 +30,20 @@ class Gate:
     def ration(self, per_hour: int, what: str, who: str) -> None:
         """For something that costs far more than a request does."""
         self._count(RateLimitItemPerHour(per_hour), what, who)
+
+    def _count(self, limit: RateLimitItem, what: str, who: str) -> None:
+        if not self._limiter.hit(limit, what, who):
+            wait = self._limiter.get_window_stats(limit, what, who).reset_time - time.time()
+            seconds = max(1, math.ceil(wait))
+            error = RateLimited(f"over the limit of {limit.amount:,} {what}; wait {seconds:,} s")
+            error.seconds = seconds
+            raise error
+
+
+class Gate(OpenGate):
+    def __init__(self, tokens: Tokens, requests_per_minute: int) -> None:
+        super().__init__(requests_per_minute * _ADDRESS_FACTOR)
+        self._tokens, self._for_account = tokens, RateLimitItemPerMinute(requests_per_minute)
 
     def admit_user(self, request: Request) -> str:
         """The owner of the request's token. A stranger's requests count against their address."""
@@ -39,14 +54,6 @@ class Gate:
             raise
         self._count(self._for_account, "requests a minute for one account", user)
         return user
-
-    def _count(self, limit: RateLimitItem, what: str, who: str) -> None:
-        if not self._limiter.hit(limit, what, who):
-            wait = self._limiter.get_window_stats(limit, what, who).reset_time - time.time()
-            seconds = max(1, math.ceil(wait))
-            error = RateLimited(f"over the limit of {limit.amount:,} {what}; wait {seconds:,} s")
-            error.seconds = seconds
-            raise error
 
 
 def address(request: Request) -> str:

@@ -53,7 +53,7 @@ class Worker:
 
 def application(
     routes: Mapping[str, Handler],
-    lifespan: Callable[[Starlette], AbstractAsyncContextManager[None]],
+    lifespan: Callable[[Starlette], AbstractAsyncContextManager[None]] | None,
     private: Path,
 ) -> Starlette:
     """Each route takes POST. Every error is answered as JSON, without the path `private`."""

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from pinfold.common.display import moment
+from pinfold.common.moments import moment
 from pinfold.common.names import unknown
 from pinfold.common.randomness import seeded
 from pinfold.errors import InputError, Refused

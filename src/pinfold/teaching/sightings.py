@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from pinfold.common.display import amount, moment
+from pinfold.common.display import amount
 from pinfold.common.encoding import pack
+from pinfold.common.moments import moment
 from pinfold.larch import messages as m
 from pinfold.larch.testbed import Exchange
 from pinfold.teaching.sites import Seen, brief

@@ -101,7 +101,9 @@ def decrypt(type: KeyType, secret: bytes, ciphertext: bytes, scheme: str) -> byt
         try:
             return channel.agree(key, ciphertext)
         except ValueError:
-            raise InputError("a P-256 key decrypts a point on its curve, which this is not") from None
+            raise InputError(
+                "a P-256 key decrypts a point on its curve, which this is not"
+            ) from None
     if len(ciphertext) != 2 * _PRIME:
         raise InputError(f"an RSA-3072 ciphertext has {2 * _PRIME} bytes, not {len(ciphertext):,}")
     try:

@@ -48,7 +48,9 @@ def authenticate(batch: Batch, time: Time, login: Login, resets: bool) -> tuple[
     guard.failures, guard.opens_at = guard.failures + 1, time.waited + 1000 * seconds
     what = "reset password" if resets else "password or code" if login.code else "password"
     if held.row >= 0:
-        batch.note(held.row, Line(time.now // 1000, login.user, "", "login", refused=f"wrong {what}"))
+        batch.note(
+            held.row, Line(time.now // 1000, login.user, "", "login", refused=f"wrong {what}")
+        )
     wrong = WrongPassword(f"unknown user or wrong {what}; the next try is in {seconds:,} s")
     wrong.seconds = seconds
     raise wrong
@@ -58,7 +60,9 @@ def step_of(secret: bytes, code: str, time: Time) -> int:
     """RFC 6238, with a step's grace each way. Returns 0 for a wrong code."""
     generator, step = HOTP(secret, 6, SHA1()), time.now // _STEP
     steps = (s for s in (step - 1, step, step + 1) if s > 0)
-    return max((s for s in steps if compare_digest(generator.generate(s), code.encode())), default=0)
+    return max(
+        (s for s in steps if compare_digest(generator.generate(s), code.encode())), default=0
+    )
 
 
 def _passes(factor: Factor, time: Time, login: Login) -> bool:

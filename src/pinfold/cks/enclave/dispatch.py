@@ -3,12 +3,15 @@
 from collections.abc import Callable
 from typing import Any
 
+import msgspec
+
+from pinfold.cks import limits
 from pinfold.cks import messages as m
 from pinfold.cks.enclave.authentication import authenticate
 from pinfold.cks.enclave.batch import Batch
 from pinfold.cks.enclave.operations import keys, locks, migration, reading, sharing, users
 from pinfold.cks.enclave.visit import Self, Visit
-from pinfold.errors import PinfoldError, Refused
+from pinfold.errors import PinfoldError, Refused, ServiceUnavailable
 
 _RECENT = 8  # calls of each user, whose ids are remembered
 _HANDLERS: dict[type, Callable[[Visit, Any], m.Reply]] = {
@@ -38,7 +41,21 @@ _HANDLERS: dict[type, Callable[[Visit, Any], m.Reply]] = {
 }
 
 
-def answer(here: Self, batch: Batch, call: m.Call, closed: bool) -> m.Reply:
+def answer_all(here: Self, batch: Batch, calls: list[m.Call], closed: bool) -> list[bytes]:
+    """As JSON. Once the replies are large, the rest of the calls are put off."""
+    replies, size = list[bytes](), 0
+    for call in calls:
+        reply = _answer(here, batch, call, closed, busy=size > limits.MAX_REPLY)
+        replies.append(msgspec.json.encode(reply))
+        size += len(replies[-1])
+    return replies
+
+
+def unavailable(why: str) -> bytes:
+    return msgspec.json.encode(m.Refusal(ServiceUnavailable.__name__, why))
+
+
+def _answer(here: Self, batch: Batch, call: m.Call, closed: bool, busy: bool) -> m.Reply:
     request, time, visit = call.request, batch.shared.time, None
     try:
         if not isinstance(request, m.CreateUser):
@@ -48,6 +65,8 @@ def answer(here: Self, batch: Batch, call: m.Call, closed: bool) -> m.Reply:
             raise Refused("this store takes no new users")
         else:
             user, password = users.create_user(batch, call.login, request), users.MAIN
+        if busy and not isinstance(request, m.CreateUser):
+            raise ServiceUnavailable("the store is busy with large replies; run this again")
         visit = Visit(here, batch, time, call, user, password)
         if not isinstance(request, m.Describe | m.Audit):
             _check_new(visit)

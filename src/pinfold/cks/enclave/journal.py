@@ -23,6 +23,7 @@ Table = dict[int, bytes]
 _PAGE = 2**19  # bytes
 _LEAST_DEBT = 2**20  # before a snapshot is worth taking
 _COMMIT_COST = 2**12  # what reading a commit costs, as bytes
+_NOTHING: Mapping[str, bytes] = {}
 
 
 class _Commit(Record):
@@ -57,14 +58,14 @@ class Journal:
             self.commit(head.state, {})
         return head.state
 
-    def commit(self, state: bytes, changes: Table, beside: Mapping[str, bytes] = {}) -> None:
+    def commit(self, state: bytes, changes: Table, beside: Mapping[str, bytes] = _NOTHING) -> None:
         self.table.update(changes)
         if self._debt > max(_LEAST_DEBT, self._size):
             self.snapshot(state, beside)
         else:
             self._write(_Commit(state, changes, self._tag, []), beside)
 
-    def snapshot(self, state: bytes, beside: Mapping[str, bytes] = {}) -> None:
+    def snapshot(self, state: bytes, beside: Mapping[str, bytes] = _NOTHING) -> None:
         """Commits the whole table, and removes all that came before."""
         old = [*self._host.keys("commit/"), *self._host.keys("page/")]
         names, self._size = list[str](), 0

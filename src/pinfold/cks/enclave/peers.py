@@ -81,4 +81,6 @@ class Peers:
         seal = self._seals.get(int.from_bytes(message[:1]))
         if not seal or not (request := seal.open(message[:1], message[1:])):
             return None
-        return seal.close(message[-16:], pack(handle(msgspec.msgpack.decode(request, type=Request))))
+        return seal.close(
+            message[-16:], pack(handle(msgspec.msgpack.decode(request, type=Request)))
+        )

@@ -24,7 +24,7 @@ from pinfold.cks.enclave.state import Shared, State, Tries
 from pinfold.cks.enclave.visit import Self
 from pinfold.common.encoding import Malformed, pack
 from pinfold.common.randomness import Random
-from pinfold.errors import InputError, PinfoldError, Refused, ServiceUnavailable, TooLarge
+from pinfold.errors import InputError, PinfoldError, Refused, TooLarge
 from pinfold.hardware.enclave import evidence
 from pinfold.hardware.enclave.inside import Platform
 
@@ -73,7 +73,9 @@ class KeyStore:
                     raise Refused("a peer was made with another number of peers, or time server")
                 instances.update(each for each in theirs.instances if each.key == other.said.key)
             if self._is_whole() or len({each.key for each in instances}) != charter.size:
-                raise Refused(f"the store is for {charter.size} different instances, which meet once")
+                raise Refused(
+                    f"the store is for {charter.size} different instances, which meet once"
+                )
             ordered = sorted(instances, key=lambda each: each.key)
             ledger.state.charter = Charter(charter.size, ordered, charter.time_key)
             ledger.journal.commit(pack(ledger.state), {})
@@ -108,7 +110,7 @@ class KeyStore:
             if calls:
                 replies = self._answer([call for _, _, call in calls], closed)
                 for (place, key, _), reply in zip(calls, replies, strict=True):
-                    outcomes[place] = channel.seal_reply(key, msgspec.json.encode(reply))
+                    outcomes[place] = channel.seal_reply(key, reply)
             return outcomes
 
     def _open(self, request: bytes) -> tuple[bytes, m.Call | Outcome]:
@@ -126,7 +128,7 @@ class KeyStore:
             refusal = m.Refusal(InputError.__name__, f"the request is not valid: {error!s:.200}")
             return key, channel.seal_reply(key, msgspec.json.encode(refusal))
 
-    def _answer(self, calls: list[m.Call], closed: bool) -> list[m.Reply]:
+    def _answer(self, calls: list[m.Call], closed: bool) -> list[bytes]:
         ledger = self._ledger
         try:
             self._commit_tries(calls)
@@ -137,12 +139,14 @@ class KeyStore:
                 for login, resets in unfinished.logins:
                     with suppress(PinfoldError):
                         authenticate(batch, unfinished.time, login, resets)
-            replies = [dispatch.answer(self._here, batch, call, closed) for call in calls]
+            replies = dispatch.answer_all(self._here, batch, calls, closed)
             shared.tries = []
             if not ledger.commit(*batch.close()):
-                raise _Outvoted("the store lost its peers in this request, which may yet take effect")
+                raise _Outvoted(
+                    "the store lost its peers in this request, which may yet take effect"
+                )
         except _Outvoted as error:
-            return [m.Refusal(ServiceUnavailable.__name__, str(error))] * len(calls)
+            return [dispatch.unavailable(str(error))] * len(calls)
         return replies
 
     def _commit_tries(self, calls: list[m.Call]) -> None:

@@ -4,7 +4,6 @@ from pinfold.cks.enclave.clock import Time
 from pinfold.cks.enclave.records import Rights
 from pinfold.cks.errors import PolicyRefused
 from pinfold.cks.policy import OPERATIONS, Policy
-from pinfold.common.moments import moment
 from pinfold.errors import ServiceUnavailable
 
 
@@ -48,10 +47,3 @@ def check_within(policy: Policy, outer: Rights) -> None:
 def spend(rights: Rights) -> None:
     if rights.uses is not None:
         rights.uses -= 1
-
-
-def described(policy: Policy) -> str:
-    parts = [] if policy.operations is None else ["+".join(policy.operations) or "nothing"]
-    parts += [] if policy.uses is None else [f"uses {policy.uses}"]
-    parts += [] if policy.expires is None else [f"until {moment(policy.expires)}"]
-    return ", ".join(parts) or "no limits"

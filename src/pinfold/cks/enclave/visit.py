@@ -50,7 +50,9 @@ class Visit:
         """In the user's log, and in the owner's."""
         name, operation = self.user.account.name, str(self.call.request.__struct_config__.tag)
         when = self.time.now // 1000
-        line = Line(when, name, self.password, operation, self.key_id, detail, refused, input, output)
+        line = Line(
+            when, name, self.password, operation, self.key_id, detail, refused, input, output
+        )
         self.batch.note(self.user.row, line)
         if self.owner and self.owner.row != self.user.row:
             self.batch.note(self.owner.row, line)

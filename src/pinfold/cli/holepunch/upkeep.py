@@ -18,6 +18,12 @@ from pinfold.errors import InputError
 if TYPE_CHECKING:
     from pinfold.holepunch.check import Report
 
+_CAVEATS = {
+    "sim": "a simulated anchor is a file, so a deletion is only as final as that file's erasure",
+    "swtpm": "swtpm's state is a file, so a deletion is only as final as that file's erasure",
+    "pkcs11": "SoftHSM's token is files, so a deletion is only as final as their erasure",
+}
+
 
 def init(
     store: Store,
@@ -47,7 +53,8 @@ def init(
     json: JsonFlag = False,
 ) -> None:
     """Make a store in a new or empty folder."""
-    from pinfold.holepunch import anchors, folder
+    from pinfold.hardware import lone_anchor
+    from pinfold.holepunch import folder
     from pinfold.holepunch.settings import Settings
     from pinfold.holepunch.status import status_on_disk
 
@@ -60,8 +67,8 @@ def init(
         refresh_every=refresh_every,
         keep_history=keep_history,
     )
-    anchors.read_kind(anchor)
-    folder.check_vacant(store, anchor_dir)
+    lone_anchor.read_kind(anchor)
+    lone_anchor.check_vacant(store, anchor_dir, folder.HEADER)
     folder.create(store, anchor_dir, anchor, settings, options.ask_new_password("password"))
     say(f"Made a store in {store}, with its anchor in {anchor_dir}.")
     if scheme == "plain":
@@ -70,7 +77,7 @@ def init(
         wait = duration(settings.grace_seconds + settings.batch_seconds)
         say(f"A deletion is irreversible within {wait}.")
         say("Back up the files, not the store: a copy of it will not open after a later deletion.")
-    if caveat := anchors.CAVEATS.get(anchor.partition(":")[0]):
+    if caveat := _CAVEATS.get(anchor.partition(":")[0]):
         say(f"Note: {caveat}.")
     if json:
         print_json(status_on_disk(store))

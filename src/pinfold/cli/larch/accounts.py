@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pinfold.cli.inputs import Yes, confirm
-from pinfold.cli.larch.options import Folder, Name, Skip, open_vault, print_table
-from pinfold.cli.output import JsonFlag, print_json, say
-from pinfold.common.display import Row, moment
+from pinfold.cli.larch.options import Folder, Name, Skip, open_vault
+from pinfold.cli.output import JsonFlag, print_json, print_table, say
+from pinfold.common.display import Row
+from pinfold.common.moments import moment
 
 if TYPE_CHECKING:
     from pinfold.larch.results import Account

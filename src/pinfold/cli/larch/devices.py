@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pinfold.cli.larch.options import Folder, Skip, open_vault, print_table
+from pinfold.cli.larch.options import Folder, Skip, open_vault
 from pinfold.cli.larch.upkeep import status_row
-from pinfold.cli.output import JsonFlag, print_json, say
+from pinfold.cli.output import JsonFlag, print_json, print_table, say
 from pinfold.common.numbers import counted
 
 if TYPE_CHECKING:

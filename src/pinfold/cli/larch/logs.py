@@ -5,14 +5,13 @@ from typing import Annotated
 
 import typer
 
+from pinfold.cli.inputs import folder_or_url, period_of
 from pinfold.cli.larch.options import (
     CaFile,
     Folder,
     NewFolder,
     Skip,
-    log_place,
     open_vault,
-    period_of,
 )
 from pinfold.cli.larch.upkeep import status_row
 from pinfold.cli.output import JsonFlag, print_json, say, working
@@ -44,7 +43,7 @@ def enroll(
     with working("Enrolling"):
         status = Vault.enroll(
             folder,
-            list(map(log_place, log)),
+            list(map(folder_or_url, log)),
             threshold=threshold,
             presignatures=presignatures,
             policy=Policy(objection_seconds=period_of(objection_period)),
@@ -66,7 +65,7 @@ def relocate(
     json: JsonFlag = False,
 ) -> None:
     """Reach one of the logs somewhere else, as when its folder is served. For this device only."""
-    open_vault(folder).relocate(log, log_place(new), ca_file=ca_file)
+    open_vault(folder).relocate(log, folder_or_url(new), ca_file=ca_file)
     say(f"This device now finds that log at {new}.")
     if json:
         print_json({"log": new})

@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pinfold.cli.larch.options import Folder, open_vault, period_of, print_table
-from pinfold.cli.output import JsonFlag, print_json, say
+from pinfold.cli.inputs import period_of
+from pinfold.cli.larch.options import Folder, open_vault
+from pinfold.cli.output import JsonFlag, print_json, print_table, say
 from pinfold.cli.safetypin.options import whole_number
-from pinfold.common.display import Row, duration, moment
+from pinfold.common.display import Row, duration
+from pinfold.common.moments import moment
 from pinfold.errors import InputError, ServiceUnavailable
 
 if TYPE_CHECKING:

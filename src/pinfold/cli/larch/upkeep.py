@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pinfold.cli.larch.options import Folder, Skip, open_vault, print_table
+from pinfold.cli.larch.options import Folder, Skip, open_vault
 from pinfold.cli.larch.policy import policy_row, print_proposals
-from pinfold.cli.output import JsonFlag, print_json, printable, say, working
+from pinfold.cli.output import JsonFlag, print_json, print_table, printable, say, working
 from pinfold.cli.safetypin.options import number
-from pinfold.common.display import Row, moment
+from pinfold.common.display import Row
+from pinfold.common.moments import moment
 
 if TYPE_CHECKING:
     from pinfold.larch.results import Status

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 
-from pinfold.common.display import moment
+from pinfold.common.moments import moment
 from pinfold.common.numbers import counted
 from pinfold.engines.p256 import InvalidPoint
 from pinfold.errors import PinfoldError, ServiceUnavailable, StoreRolledBack

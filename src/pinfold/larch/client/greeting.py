@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from contextlib import suppress
 
-from pinfold.common.display import moment
+from pinfold.common.moments import moment
 from pinfold.errors import PinfoldError, ServiceUnavailable, StoreRolledBack
 from pinfold.larch import limits
 from pinfold.larch import messages as m

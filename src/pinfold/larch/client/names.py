@@ -4,6 +4,7 @@ import unicodedata
 from typing import TypeVar
 
 from pinfold.common.names import unknown
+from pinfold.common.text import canonical_text, is_control
 from pinfold.errors import InputError
 from pinfold.larch.client.journal import AccountEntry, Journal
 from pinfold.larch.errors import UnknownAccount
@@ -13,17 +14,12 @@ A = TypeVar("A", bound=AccountEntry)
 
 
 def canonical(text: str, what: str = "an account's name", *, least: int = 1) -> str:
-    name = unicodedata.normalize("NFC", text).strip() if isinstance(text, str) else None
-    if name is None or not least <= len(name) <= MAX_NAME:
-        raise InputError(f"{what} is text of {least} to {MAX_NAME} characters")
-    if any(map(_is_control, name)):
-        raise InputError(f"{what} holds a control character or bytes that are not UTF-8")
-    return name
+    return canonical_text(text, what, least, MAX_NAME)
 
 
 def tidied(text: str) -> str:
     """For a name that a site chose, which is no reason to refuse it."""
-    kept = "".join(" " if _is_control(char) else char for char in text)
+    kept = "".join(" " if is_control(char) else char for char in text)
     return unicodedata.normalize("NFC", kept)[:MAX_NAME].strip()
 
 
@@ -42,7 +38,3 @@ def find(journal: Journal, kind: type[A], name: str) -> A:
 def check_free(journal: Journal, kind: type[AccountEntry], name: str) -> None:
     if any(account.name == name for account in journal.live(kind)):
         raise InputError(f"there is a {kind.method} account named {name!r} already")
-
-
-def _is_control(char: str) -> bool:
-    return unicodedata.category(char) in ("Cc", "Cs")

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 
-from pinfold.common.display import moment
+from pinfold.common.moments import moment
 from pinfold.errors import PinfoldError
 from pinfold.larch import messages as m
 from pinfold.larch.client.session import Means, Session

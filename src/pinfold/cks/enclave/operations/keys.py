@@ -48,7 +48,7 @@ def decrypt(visit: Visit, request: m.Decrypt) -> m.Output:
 def set_policy(visit: Visit, request: m.SetPolicy) -> m.Key:
     owner, key = visit.managed(request.key)
     key.rights = visit.granted(request.policy)
-    visit.note(rights.described(request.policy))
+    visit.note(str(request.policy))
     return visit.shown(owner, key)
 
 
@@ -104,7 +104,7 @@ def _keep(
     key = HeldKey(suffix, type, secret, origin, visit.time.now // 1000, request.label, granted)
     owner.account.keys.append(key)
     visit.about(owner, key)
-    visit.note(f"{type}, {rights.described(request.policy)}")
+    visit.note(f"{type}, {request.policy}")
     return visit.shown(owner, key)
 
 

@@ -89,4 +89,6 @@ def _packed(key: HeldKey) -> _Moved:
 def _unpacked(visit: Visit, moved: _Moved) -> HeldKey:
     (type, secret), granted = algorithms.imported(moved.pkcs8), visit.granted(moved.policy)
     note = checked(moved.note, "a key's note", 0)
-    return HeldKey(moved.suffix, type, secret, "migrated", moved.created, moved.label, granted, note)
+    return HeldKey(
+        moved.suffix, type, secret, "migrated", moved.created, moved.label, granted, note
+    )

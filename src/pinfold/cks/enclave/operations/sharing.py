@@ -22,7 +22,7 @@ def delegate(visit: Visit, request: m.Delegate) -> m.Key:
     key.delegates = after
     for user in users:
         tell(user, owner.account)
-        visit.note(f"to {user.name}: {rights.described(request.policy)}")
+        visit.note(f"to {user.name}: {request.policy}")
     return visit.shown(owner, key)
 
 
@@ -63,7 +63,7 @@ def add_members(visit: Visit, request: m.AddMembers) -> m.Done:
         group.admins += [user.name] * request.admin
         tell(user, group)
         role = "admin" if request.admin else "member"
-        visit.note(f"{user.name}, as {role} of {group.name}: {rights.described(request.policy)}")
+        visit.note(f"{user.name}, as {role} of {group.name}: {request.policy}")
     return m.Done()
 
 

@@ -32,7 +32,11 @@ def reset_password(visit: Visit, request: m.ResetPassword) -> m.Done:
     if request.new_password == reset:
         raise InputError(_SAME)
     account.passwords = {MAIN: hashed(visit.batch, request.new_password)}
-    account.reset_password, account.factor, account.guard = hashed(visit.batch, reset), None, Guard()
+    account.reset_password, account.factor, account.guard = (
+        hashed(visit.batch, reset),
+        None,
+        Guard(),
+    )
     visit.note("and the reset password" if request.new_reset_password else "")
     return m.Done()
 

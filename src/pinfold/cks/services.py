@@ -1,0 +1,81 @@
+"""What a host does for its enclave: it stores blocks, carries messages, and tells the time."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import TypeVar
+
+from pinfold.cks.attestation import Report, attested
+from pinfold.cks.links import Peer
+from pinfold.errors import PinfoldError, ServiceUnavailable, StoreDamaged
+from pinfold.hardware.block_store import BlockStore, Changes
+
+_SLOW_SECONDS = 3  # a failure that takes this long is not risked again for a while
+_REST_SECONDS = 15
+
+T = TypeVar("T")
+
+
+class Services:
+    def __init__(
+        self,
+        disk: BlockStore,
+        peers: Sequence[Peer] = (),
+        time_server: Callable[[bytes], bytes] | None = None,
+        now: Callable[[], float] = time.time,
+    ) -> None:
+        self._disk, self._peers, self._time_server, self._now = disk, peers, time_server, now
+        self._by_key: dict[bytes, Peer] = {}
+        self._resting: dict[object, float] = {}
+        self._failing: set[object] = set()
+
+    def get(self, name: str) -> bytes | None:
+        with suppress(StoreDamaged):  # the enclave says what the loss means
+            return self._disk.get(name)
+        return None
+
+    def keys(self, prefix: str) -> list[str]:
+        return self._disk.keys(prefix)
+
+    def write(self, changes: Changes) -> None:
+        self._disk.write(changes)
+
+    def send(self, instance: bytes, message: bytes) -> bytes | None:
+        for peer in self._peers:
+            if instance not in self._by_key and peer not in self._by_key.values():
+                self._meet(peer)
+        link = self._by_key.get(instance)
+        return self._try(link, "a peer", lambda: link.peer(message)) if link else None
+
+    def ask_time(self, nonce: bytes) -> bytes | None:
+        ask = self._time_server
+        return self._try(ask, "the time server", lambda: ask(nonce)) if ask else None
+
+    def wall_clock(self) -> int:
+        return int(1000 * self._now())
+
+    def cards(self) -> list[bytes]:
+        try:
+            return [peer.card() for peer in self._peers]
+        except (PinfoldError, OSError) as error:
+            raise ServiceUnavailable(f"the store has yet to meet all its peers: {error}") from None
+
+    def _meet(self, peer: Peer) -> None:
+        if key := self._try(peer, "a peer", lambda: attested(peer.card(), Report).said.key):
+            self._by_key[key] = peer
+
+    def _try(self, party: object, name: str, job: Callable[[], T]) -> T | None:
+        if (start := time.monotonic()) < self._resting.get(party, start):
+            return None
+        try:
+            result = job()
+        except (PinfoldError, OSError) as error:
+            if party not in self._failing:
+                logging.getLogger("pinfold").warning("warning: %s has failed: %s", name, error)
+            self._failing.add(party)
+            if (end := time.monotonic()) - start > _SLOW_SECONDS:
+                self._resting[party] = end + _REST_SECONDS
+            return None
+        self._failing.discard(party)
+        return result

@@ -1,0 +1,41 @@
+"""`pinfold cks`. Each command imports what it needs, so that --help stays quick."""
+
+import typer
+
+from pinfold.cli.cks import audit, keys, locks, operating, sharing, users
+from pinfold.cli.cks.connection import expanded
+
+app = typer.Typer(help="Personal keys in an enclave on a server.", rich_markup_mode=None)
+
+for command in (
+    operating.init,
+    operating.identity,
+    operating.serve,
+    operating.serve_time,
+    users.create_user,
+    users.status,
+    users.reset_password,
+    users.add_password,
+    users.remove_password,
+    users.second_factor,
+    keys.gen_key,
+    keys.import_key,
+    keys.keys,
+    keys.public_key,
+    keys.sign,
+    keys.decrypt,
+    keys.set_policy,
+    keys.rename_key,
+    keys.delete_key,
+    keys.migrate,
+    sharing.delegate,
+    sharing.undelegate,
+    sharing.create_group,
+    sharing.add_members,
+    sharing.remove_members,
+    audit.audit,
+    locks.lock,
+    locks.prove_lock,
+    locks.verify_lock,
+):
+    app.command()(expanded(command))

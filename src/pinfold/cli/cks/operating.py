@@ -1,0 +1,111 @@
+"""What a store's operator does."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pinfold.cli.cks.connection import CaFile, Connection, Enclave, MovedAnchor
+from pinfold.cli.inputs import folder_or_url
+from pinfold.cli.output import JsonFlag, print_columns, print_json, say
+from pinfold.cli.safetypin.options import number
+from pinfold.cli.serving import stay_serving
+
+Port = Annotated[int, number("NUMBER", "0 takes any that is free.")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Listening:
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help="To listen on.")] = "127.0.0.1"
+    requests_per_minute: Annotated[int, number("COUNT", "For each address.")] = 6000
+    tls_certificate: Annotated[Path | None, typer.Option(help="In PEM. Serves HTTPS.")] = None
+    tls_key: Annotated[Path | None, typer.Option(help="Its key, if in another file.")] = None
+
+
+def init(
+    store: Annotated[str, typer.Argument(metavar="STORE", help="The folder to create.")],
+    anchor_dir: Annotated[
+        Path, typer.Option(metavar="DIR", help="The anchor's folder, apart from the store.")
+    ],
+    anchor: Annotated[str, typer.Option(metavar="KIND", help="sim, swtpm or tpm.")] = "sim",
+    peer: Annotated[
+        list[str] | None,
+        typer.Option(metavar="STORE", help="Each other instance's URL or folder: 2 or 4 of them."),
+    ] = None,
+    time_server: Annotated[
+        str | None, typer.Option(metavar="URL", help="A `serve-time` server to trust.")
+    ] = None,
+    ca_file: CaFile = None,
+    json: JsonFlag = False,
+) -> None:
+    """Make a store in a new or empty folder."""
+    from pinfold.cks import Store
+
+    peers = list(map(folder_or_url, peer or ()))
+    with Store.create(
+        folder_or_url(store),
+        anchor_dir,
+        anchor=anchor,
+        peers=peers,
+        time_server=time_server,
+        ca_file=ca_file,
+    ) as made:
+        found = None if peers else made.identity()
+    say(f"Made a store in {store}, with its anchor in {anchor_dir}.")
+    say(
+        f"Its fingerprint, for its users to check, is {found.fingerprint}."
+        if found
+        else "Once its peers are made too, `pinfold cks identity` gives their fingerprint."
+    )
+    say("Note: the enclave is only a process, so whoever runs the store can read its keys.")
+    if json:
+        print_json({"fingerprint": found and found.fingerprint})
+
+
+def identity(to: Connection, json: JsonFlag = False) -> None:
+    """Check a store's quote, and show what it says."""
+    with to.open() as store:
+        found = store.identity()
+    if json:
+        print_json(found)
+    else:
+        print_columns(
+            [
+                ("Fingerprint", found.fingerprint),
+                ("Enclave", found.enclave),
+                ("Instances", found.instances),
+                ("Time server", "yes" if found.time_server else "no"),
+            ]
+        )
+
+
+def serve(
+    store: Annotated[str, typer.Argument(metavar="STORE", help="The store's folder.")],
+    on: Listening,
+    port: Port = 8472,
+    closed: Annotated[bool, typer.Option("--closed", help="Take no new users.")] = False,
+    anchor_dir: MovedAnchor = None,
+    enclave: Enclave = None,
+    json: JsonFlag = False,
+) -> None:
+    """Serve a store and its web page, until interrupted. Prints the URL once it is ready."""
+    from pinfold import cks
+
+    with cks.serve(
+        store, port=port, closed=closed, anchor_dir=anchor_dir, enclave=enclave, **asdict(on)
+    ) as url:
+        stay_serving(url, f"Serving {store}{', closed to new users' if closed else ''}.", json)
+
+
+def serve_time(
+    key_file: Annotated[Path, typer.Argument(metavar="KEY", help="Its key. A new file gets one.")],
+    on: Listening,
+    port: Port = 8473,
+    json: JsonFlag = False,
+) -> None:
+    """Serve signed time, for stores made with --time-server."""
+    from pinfold import cks
+
+    with cks.serve_time(key_file, port=port, **asdict(on)) as url:
+        stay_serving(url, "Serving this machine's time.", json)
