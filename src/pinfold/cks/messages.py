@@ -1,6 +1,6 @@
 """What passes inside the channel, as JSON. The first eleven requests are the paper's Table 1."""
 
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal, dataclass_transform, get_args
 
 from msgspec import Meta, Struct
 
@@ -21,6 +21,7 @@ HASHES: tuple[Hash, ...] = get_args(Hash)
 PADDINGS: tuple[Padding, ...] = get_args(Padding)
 
 
+@dataclass_transform(frozen_default=True)
 class Message(Struct, frozen=True, forbid_unknown_fields=True):
     pass
 

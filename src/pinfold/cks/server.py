@@ -29,7 +29,7 @@ class Batches:
         self._runner: asyncio.Task[None] | None = None
 
     async def answer(self, request: bytes) -> bytes:
-        self._waiting.append((request, reply := asyncio.get_running_loop().create_future()))
+        self._waiting.append((request, reply := asyncio.Future[bytes]()))
         if not self._runner or self._runner.done():
             self._runner = asyncio.create_task(self._run())
         return await reply

@@ -76,7 +76,7 @@ class Login(Connection):
 def expanded(command: Callable[..., None]) -> Callable[..., None]:
     """Where a command's parameter is a dataclass, its fields become arguments and options."""
     own = inspect.signature(command).parameters
-    groups = {name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)}
+    groups: dict[str, Any] = {n: p.annotation for n, p in own.items() if is_dataclass(p.annotation)}
     fields = {name: inspect.signature(kind).parameters for name, kind in groups.items()}
 
     @wraps(command)

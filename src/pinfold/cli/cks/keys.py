@@ -60,7 +60,7 @@ def keys(me: Login, json: JsonFlag = False) -> None:
     """List the keys that you own or share in, with their delegations."""
     with me.account() as account:
         found = account.overview().keys
-    rows = []
+    rows = list[tuple[str, ...]]()
     for key in found:
         lock = f", locked until {moment(key.locked_until)}" if key.locked_until else ""
         rows.append((key.key_id, key.type, key.label, key.owner, str(key.policy) + lock))

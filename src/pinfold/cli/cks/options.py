@@ -82,4 +82,13 @@ def read_file(path: Path, limit: int) -> bytes:
 
 def report(result: object, json: bool) -> None:
     if json:
-        print_json(msgspec.to_builtins(result))
+        print_json(_untagged(result))
+
+
+def _untagged(result: object) -> object:
+    """Without the field that tells one kind of reply from another on the wire."""
+    if isinstance(result, msgspec.Struct):
+        return _untagged(msgspec.structs.asdict(result))
+    if isinstance(result, dict):
+        return {name: _untagged(each) for name, each in result.items()}
+    return list(map(_untagged, result)) if isinstance(result, list) else result
