@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: install system-deps figures paper-figures notebooks test soak conformance lint bench
+.PHONY: install system-deps figures paper-figures notebooks test soak conformance lint bench measurements
 
 install: $(READY)
 
@@ -32,6 +32,11 @@ paper-figures: $(READY)
 	for paper in safetypin holepunch larch; do \
 		mkdir -p paper_figures/$$paper && cp out/$$paper/*.svg out/$$paper/*.csv paper_figures/$$paper/ || exit; \
 	done
+
+# After a change to code that an enclave imports, so that later releases trust the stores made now.
+measurements: $(READY)
+	$(BIN)/python -c "from pinfold.cks.client import PROGRAM; \
+		from pinfold.hardware.enclave.trust import release; release(PROGRAM)"
 
 # Opens a copy, so that the notebooks in git stay unexecuted.
 notebooks: $(READY)

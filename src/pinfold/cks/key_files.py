@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from typing import cast
 
 from cryptography import x509
 from cryptography.exceptions import UnsupportedAlgorithm
@@ -57,7 +58,8 @@ def to_pkcs8(data: bytes | str) -> bytes:
     except ValueError:
         what = "a damaged private key" if private else _named(data, text, blocks)
         raise InputError(f"the file is {what}; {_WANTED}") from None
-    return algorithms.pkcs8(algorithms.loaded.__wrapped__(*algorithms.secret_of(key)))
+    algorithms.secret_of(key)  # which names a key of any other kind
+    return algorithms.pkcs8(cast(algorithms.Private, key))
 
 
 def _named(data: bytes, text: str, blocks: list[str]) -> str:

@@ -5,17 +5,24 @@ A store is sealed to the enclave that made it, and keeps a copy of that image.
 
 import re
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 
 from pinfold.errors import InputError
 from pinfold.hardware.enclave import image
 
-RELEASED = "released.txt"  # each line has a program and a measurement
+_RELEASED = Path(__file__).with_name("released.txt")  # each line: a program, and a measurement
 
 
 def released(program: str) -> set[str]:
-    lines = files(__package__).joinpath(RELEASED).read_text("ascii").splitlines()
+    lines = _RELEASED.read_text("ascii").splitlines()
     return {line.split()[1] for line in lines if line.startswith(f"{program} ")}
+
+
+def release(*programs: str) -> None:
+    """In a checkout, lists each as it is now."""
+    new = [f"{each} {current(each)}\n" for each in programs if current(each) not in released(each)]
+    with _RELEASED.open("a", encoding="ascii") as file:
+        file.writelines(new)
 
 
 @cache
