@@ -12,10 +12,10 @@ from pinfold.common.encoding import Bytes16, Format, Record
 from pinfold.common.extras import lacking, require
 from pinfold.common.files import write_durably
 from pinfold.errors import DeviceUnavailable, InputError
+from pinfold.hardware import softhsm
 from pinfold.hardware.device_files import check_claimed, device_files, load_device_file
 from pinfold.hardware.link import Link
 from pinfold.hardware.registry import Program
-from pinfold_backends.pkcs11 import softhsm
 
 PIN = "PINFOLD_PKCS11_PIN"
 

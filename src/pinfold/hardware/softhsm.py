@@ -1,4 +1,4 @@
-"""A SoftHSM token that belongs to one fleet, and lies in its folder."""
+"""A SoftHSM token that belongs to one fleet or service, and lies in its folder."""
 
 import os
 from pathlib import Path
