@@ -3,15 +3,19 @@
 import asyncio
 from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from starlette.applications import Starlette
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import HTMLResponse, Response
+from starlette.types import ASGIApp
 
 from pinfold.cks import limits, links
+from pinfold.cks.attestation import Report, attested
 from pinfold.cks.host import Host
-from pinfold.errors import InputError
+from pinfold.cks.page.cross_origin import open_to_copies
+from pinfold.cks.page.document import Document
+from pinfold.errors import InputError, PinfoldError
 from pinfold.service import gate
 from pinfold.service.room import Room
 from pinfold.service.server import application, binary
@@ -65,20 +69,37 @@ class Service:
         self._calls = Room(limits.MAX_REQUEST, _LARGEST_AT_ONCE)
         self._messages = Room(limits.MAX_PEER_MESSAGE, 2)
         self._attesting = asyncio.Lock()  # so that batches and peers always find a thread
+        self._known_fingerprint = ""
 
-    def app(self, private: Path) -> Starlette:
+    def app(self, private: Path, page: Document) -> ASGIApp:
+        async def show_page(request: Request) -> Response:
+            self._gate.admit_anyone(request)
+            return HTMLResponse(page.html, headers=page.headers)
+
         handlers = {
             links.ATTEST: self._attest,
             links.CALL: self._call,
             links.CARD: self._card,
             links.PEER: self._peer,
         }
-        return application(handlers, None, private)
+        app = application(handlers, None, private, {"/": show_page})
+        return open_to_copies(app, self._fingerprint)
+
+    async def _fingerprint(self) -> str:
+        """Empty until the enclave gives a quote, for which it must have met its peers."""
+        if not self._known_fingerprint:
+            with suppress(PinfoldError, OSError):
+                report = attested(await self._evidence(), Report)
+                self._known_fingerprint = report.said.charter.fingerprint
+        return self._known_fingerprint
+
+    async def _evidence(self) -> bytes:
+        async with self._attesting:
+            return await asyncio.to_thread(self._host.attest)
 
     async def _attest(self, request: Request) -> Response:
         self._gate.admit_anyone(request)
-        async with self._attesting:
-            return binary(await asyncio.to_thread(self._host.attest))
+        return binary(await self._evidence())
 
     async def _call(self, request: Request) -> Response:
         self._gate.admit_anyone(request)

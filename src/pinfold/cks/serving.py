@@ -29,15 +29,18 @@ def serve(
     The rate is for each address. A `closed` store takes no new users.
     """
     require_extra()
+    from pinfold.cks.page import document
     from pinfold.cks.server import Service
     from pinfold.service.server import running
 
     check_whole("requests_per_minute", requests_per_minute, 1, 10**9)
     path = folder_of(store, "what is served")
     anchor_path = None if anchor_dir is None else folder_of(anchor_dir, "an anchor")
-    with folder.opened(path, anchor_path, read_hash(enclave, "a measurement")) as instance:
+    trusted = read_hash(enclave, "a measurement")
+    with folder.opened(path, anchor_path, trusted) as instance:
         instance.closed = closed
-        app = Service(instance, bool(folder.read_header(path).peers), requests_per_minute).app(path)
+        service = Service(instance, bool(folder.read_header(path).peers), requests_per_minute)
+        app = service.app(path, document.served(trusted))
         with (
             running(app, host, port, *_paths(tls_certificate, tls_key), believe_proxy=False) as url,
             folder.announced(path, url.replace("//0.0.0.0:", "//127.0.0.1:")),

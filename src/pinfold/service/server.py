@@ -18,6 +18,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
+from starlette.types import ASGIApp
 
 from pinfold.common.encoding import Malformed
 from pinfold.errors import InputError, PinfoldError, RateLimited
@@ -55,8 +56,9 @@ def application(
     routes: Mapping[str, Handler],
     lifespan: Callable[[Starlette], AbstractAsyncContextManager[None]] | None,
     private: Path,
+    pages: Mapping[str, Handler] | None = None,
 ) -> Starlette:
-    """Each route takes POST. Every error is answered as JSON, without the path `private`."""
+    """Each route takes POST, and each page GET. Errors are JSON, without the path `private`."""
 
     async def answer_error(request: Request, error: Exception) -> Response:
         headers = {"connection": "close"}  # rather than read the rest of a body that is refused
@@ -72,7 +74,10 @@ def application(
         return Response(data, status, headers, "application/json")
 
     return Starlette(
-        routes=[Route(path, handler, methods=["POST"]) for path, handler in routes.items()],
+        routes=[
+            *(Route(path, handler, methods=["POST"]) for path, handler in routes.items()),
+            *(Route(path, handler, methods=["GET"]) for path, handler in (pages or {}).items()),
+        ],
         exception_handlers=dict.fromkeys(
             (PinfoldError, Malformed, OSError, HTTPException, Exception), answer_error
         ),
@@ -86,7 +91,7 @@ def binary(data: bytes) -> Response:
 
 @contextmanager
 def running(
-    app: Starlette,
+    app: ASGIApp,
     host: str,
     port: int,
     certificate: Path | None,
