@@ -1,6 +1,6 @@
 import shutil
-from contextlib import ExitStack
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -51,18 +51,29 @@ def page(tab):
     assert not faults
 
 
+@pytest.fixture(scope="module")
+def server():
+    """It serves whichever application a test has put in it."""
+
+    async def current(scope, receive, send):
+        if scope["type"] == "http":
+            await server.app(scope, receive, send)
+
+    with running(current, "127.0.0.1", 0, None, None) as url:
+        yield (server := SimpleNamespace(url=url))
+
+
 @pytest.fixture
-def serve_bed(monkeypatch):
+def serve_bed(server, monkeypatch):
     """Serves a testbed, whose clock the test moves. Its passwords have one round of stretching."""
     monkeypatch.setattr(document, "ROUNDS", 1)
 
     def serve(bed, rate=6000):
         service = Service(bed.machines[0].host, False, rate)
-        app = service.app(Path("/nowhere"), document.served(MEASUREMENT.hex()))
-        return servers.enter_context(running(app, "127.0.0.1", 0, None, None))
+        server.app = service.app(Path("/nowhere"), document.served(MEASUREMENT.hex()))
+        return server.url
 
-    with ExitStack() as servers:
-        yield serve
+    return serve
 
 
 @pytest.fixture

@@ -83,6 +83,12 @@ def test_a_fingerprint_is_remembered_and_can_be_typed(page, bed):
     page.reload()
     expect(page.get_by_text("same fingerprint as on your last visit")).to_be_visible()
 
+    page.get_by_label("fingerprint that you were given").fill("1" * 64)
+    press(page, "Compare")
+    expect(alert(page)).to_contain_text("This is another store")
+    page.reload()
+    expect(alert(page)).to_contain_text("not 1111")
+
     other = Testbed(1, instances=3, time_server=True)
     attest_with(page, other.machines[0].host.attest())
     page.reload()
@@ -153,9 +159,9 @@ def test_a_copy_takes_no_other_store(page, bed, tmp_path):
 def test_only_a_file_that_knows_the_fingerprint_may_read_answers(bed, serve_bed):
     right = bed.store().identity().fingerprint
 
-    def allowed(route, origin, fingerprint, url=bed.url):
+    def allowed(route, origin, fingerprint):
         query, headers = {"fingerprint": fingerprint}, {"origin": origin}
-        response = http.post(f"{url}/cks/v1/{route}", params=query, headers=headers)
+        response = http.post(f"{bed.url}/cks/v1/{route}", params=query, headers=headers)
         return response.status_code, response.headers.get("access-control-allow-origin")
 
     with httpx.Client(trust_env=False, verify=False) as http:
@@ -165,8 +171,8 @@ def test_only_a_file_that_knows_the_fingerprint_may_read_answers(bed, serve_bed)
         assert allowed("attest", "https://example.com", right) == (200, None)
         for wrong in ("", "0" * 64, "é"):
             assert allowed("attest", "null", wrong) == (200, None)
-        slow = serve_bed(bed, rate=1)
-        assert (429, "null") in [allowed("attest", "null", right, slow) for _ in range(3)]
+        serve_bed(bed, rate=1)
+        assert (429, "null") in [allowed("attest", "null", right) for _ in range(3)]
 
 
 @pytest.mark.parametrize(

@@ -157,4 +157,3 @@ def test_names_and_labels_stay_text_and_fit_a_phone(page, bed):
     press(page, "Log of work")
     expect(rows(page).filter(has_text="sha256").locator(".who > bdi")).to_have_text(shown[::-1])
     check()
-    page.set_viewport_size({"width": 1280, "height": 720})

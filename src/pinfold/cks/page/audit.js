@@ -166,7 +166,7 @@ class AuditView {
       element(
         "td.who",
         named(entry.user),
-        entry.password && element("small", " password ", named(entry.password)),
+        entry.password && element("small", " via “", named(entry.password), "”"),
       ),
       element("td.action", action),
       element("td.which", this.#keyText(entry.key_id)),

@@ -4,6 +4,8 @@
 class Identity {
   #settings;
   #changed;
+  #typed = null;
+  #turn = 0; // only the latest check counts
   #slot = `pinfold/cks/fingerprint ${location.pathname}`;
 
   /** Null unless the last quote was good. */
@@ -16,14 +18,18 @@ class Identity {
     byId("served-note").hidden = byId("fingerprint-form").hidden = Boolean(settings.pinned);
     byId("copy-note").hidden = !settings.pinned;
     byId("check-again").onclick = () => this.check();
-    onSubmit(byId("fingerprint-form"), () =>
-      this.check(canonicalFingerprint(byId("expected").value)),
-    );
+    onSubmit(byId("fingerprint-form"), () => {
+      this.#typed = canonicalFingerprint(byId("expected").value);
+      this.check();
+    });
   }
 
-  /** A `typed` fingerprint takes the place of the remembered one, if the store has it. */
-  async check(typed = null) {
-    const { pinned } = this.#settings;
+  /** A typed fingerprint is remembered even if the store lacks it, so a reload still refuses. */
+  async check() {
+    const [{ pinned }, typed, turn] = [this.#settings, this.#typed, ++this.#turn];
+    if (typed) this.#remember(typed);
+    this.client = null;
+    this.#changed();
     const known = pinned?.fingerprint ?? typed ?? this.#recall();
     const client = new Client(this.#settings, known);
     byId("address").textContent = client.url;
@@ -31,6 +37,7 @@ class Identity {
     try {
       if (!crypto.subtle) throw badInput("this page needs https://, or a store on this machine");
       const report = await client.attest();
+      if (turn !== this.#turn) return;
       const kept = !pinned && this.#remember(report.fingerprint);
       let basis = "This browser cannot remember the fingerprint, so compare it each time.";
       if (pinned) basis = "It has the fingerprint that is pinned in this file.";
@@ -39,7 +46,7 @@ class Identity {
       else if (kept) basis = "First visit: compare its fingerprint with the one you were given.";
       this.#accept(client, report, basis, Boolean(known));
     } catch (error) {
-      this.refuse(error);
+      if (turn === this.#turn) this.refuse(error);
     }
   }
 
@@ -55,7 +62,7 @@ class Identity {
     byId("charter").textContent =
       `${counted(report.instances, "instance")}, ${report.hasTimeServer ? "a" : "no"} time server`;
     tell(byId("identity-problem"), "");
-    this.#show(client, isKnown ? "good" : "new", "Enclave verified", basis);
+    this.#show(client, isKnown ? "good" : "new", "Quote verified", basis);
   }
 
   #show(client, state, verdict, basis) {

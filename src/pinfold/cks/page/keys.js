@@ -64,8 +64,8 @@ class KeysView {
     const manages = key.owner === user || group?.admins.includes(user);
     const fact = (term, ...value) => [element("dt", term), element("dd", ...value)];
     const share = Object.hasOwn(key.delegates, user)
-      ? fact("Your delegation", policyBadges(key.delegates[user]))
-      : group ? fact("Your membership", policyBadges(group.members[user])) : [];
+      ? fact("Your use", policyBadges(key.delegates[user]))
+      : group ? fact("Your use", policyBadges(group.members[user])) : [];
     const lock = key.locked_until !== null && `Locked until ${moment(key.locked_until)}`;
     const card = element(
       "article.card",
@@ -95,9 +95,10 @@ class KeysView {
       const about = `the delegation of ${keyName(key)} to ${user}`;
       return element(
         "li",
-        element("div", element("strong", named(user)), policyBadges(policy)),
+        element("strong", named(user)),
         button("button.slim", "Change", about, () => this.#change(key, user)),
         button("button.slim.danger", "End", about, () => this.#end(key, user)),
+        policyBadges(policy),
       );
     });
     return rows.length > 0 && element("div", element("h4", "Delegates"), element("ul", ...rows));

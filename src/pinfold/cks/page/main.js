@@ -34,7 +34,7 @@ class Page {
     this.#countDown(0);
     const user = canonicalName(byId("user").value);
     const stretched = await stretch(user, canonicalPassword(typed), this.#settings.rounds);
-    if (!this.#identity.client) throw cancelled();
+    if (client !== this.#identity.client) throw cancelled();
     const hooks = { askCode, lost: (error) => this.#lost(error) };
     this.#account = new Account(client, user, stretched, hooks);
     try {
