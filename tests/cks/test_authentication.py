@@ -107,3 +107,10 @@ def test_the_right_password_does_not_end_the_back_off_of_wrong_codes(bed, store,
     for seconds in (1, 2, 4):
         assert refusal(log_in(store, "alice", code=lambda: code_at(0)))[1] == seconds
         bed.wait(seconds)
+
+
+def test_adding_a_guess_does_not_show_that_it_is_another_password(store, alice):
+    alice.add_password("guess", "alice's password")
+    with pytest.raises(InputError, match="cannot remove itself"):
+        alice.remove_password("guess")
+    assert alice.audit(last=1)[0].password == "guess"

@@ -84,7 +84,7 @@ def test_a_host_that_lies_about_a_stale_quote_gets_no_second_use(wire, alice, ke
         raise StaleQuote("send it again")
 
     wire.call = lie
-    with pytest.raises(Refused, match="carried out already"):
+    with pytest.raises(Refused, match="received already"):
         alice.sign(key, b"data")
     assert alice.key(key).policy.uses == 4
 
@@ -124,3 +124,30 @@ def test_one_batch_gets_one_guess_and_no_extra_use(bed, machine, alice, key):
     errors = [getattr(each, "error", None) for each in replies]
     assert errors == [None, None, "PolicyRefused", "WrongPassword", "BackedOff"]
     assert machine.anchor.counter() == before + 2
+
+
+def test_a_kept_copy_of_a_delegation_does_not_undo_its_end(bed, machine, wire, alice, bob, key):
+    kept = []
+
+    def keep(request):
+        del wire.call
+        kept.append(request)
+        raise StaleQuote("send it again")
+
+    wire.call = keep
+    alice.delegate(key, "bob")
+    alice.undelegate(key, "bob")
+    for _ in range(20):
+        alice.set_policy(key, Policy())
+    bed.wait(599)
+    machine.host.call(kept[0])
+    assert alice.key(key).delegates == {}
+
+
+def test_a_batch_that_grows_large_puts_off_the_rest(bed, machine, alice, key, monkeypatch):
+    monkeypatch.setattr("pinfold.cks.enclave.dispatch._BUDGET", 100)
+    client, sign = bed.client(), m.Sign(key.key_id, bytes(32))
+    sealed = [client.seal(bed.rng(4), alice._login(None), sign) for _ in range(2)]
+    first, second = machine.host.process([request for request, _ in sealed])
+    assert open_reply(sealed[0][1], first).data
+    assert open_reply(sealed[1][1], second).error == "ServiceUnavailable"

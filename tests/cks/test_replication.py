@@ -97,3 +97,36 @@ def test_faults_never_give_an_extra_use_or_lose_a_key(seed):
         assert all(key in alice.overview().keys for key in keys)
         logged = sum(e.operation == "pksign" and not e.refused for e in alice.audit(limited))
         assert 0 < signatures <= logged == 6 - alice.key(limited).policy.uses
+
+
+def test_the_pages_of_two_transfers_do_not_mix(bed, alice):
+    bed.machines[2].reachable = False
+    alice.gen_key()
+    sender, receiver = (bed.machines[each].host.enclave.program._ledger for each in (0, 2))
+    one, other = (list(sender._pages(sender.state.promised, 0)) for _ in range(2))
+    assert receiver._take(one[0])
+    assert not receiver._take(other[1])
+    assert all(map(receiver._take, other))
+
+
+def test_a_host_cannot_pass_off_other_blocks_as_the_log(bed, alice, key):
+    first, last = bed.machines[0], bed.machines[2]
+    last.reachable = False
+    alice.sign(key, b"data")
+    last.reachable, junk = True, "audit/" + "0" * 8 + "f" * 24
+    first.disk.blocks[junk] = b"junk"
+    first.services.keys = lambda _: list(first.disk.blocks)
+    alice.sign(key, b"data")
+    assert junk not in last.disk.blocks
+    assert not set(first.disk.blocks.values()) & set(map(last.disk.get, last.disk.keys("commit/")))
+
+
+def test_a_promise_that_was_only_heard_of_outlasts_a_restart(bed, alice):
+    first = bed.machines[0]
+    first.reachable = False
+    log_in(bed.store(1), "alice").overview()
+    ledger = first.host.enclave.program._ledger
+    assert not ledger.commit({}, {})
+    first.restart()
+    first.host.start()
+    assert first.host.enclave.program._ledger.state.promised == ledger.state.promised

@@ -43,7 +43,7 @@ def test_a_delegation_lies_within_the_keys_policy(bed, alice, bob, key):
     [
         lambda bob, key: bob.set_policy(key, Policy()),
         lambda bob, key: bob.delegate(key, "bob"),
-        lambda bob, key: bob.undelegate(key, "bob"),
+        lambda bob, key: bob.undelegate(key, "carol"),
         lambda bob, key: bob.annotate(key, label="mine"),
         lambda bob, key: bob.lock(key, 2**34),
         lambda bob, key: bob.delete_key(key),
@@ -96,3 +96,13 @@ def test_nobody_logs_in_as_a_group(store, alice):
         join(store, "@other")
     with pytest.raises(WrongPassword):
         store.reset_password("@team", "anything", "new")
+
+
+def test_anyone_may_give_up_what_they_did_not_ask_for(alice, bob, key):
+    alice.delegate(key, "bob")
+    alice.create_group("team")
+    alice.add_members("team", "bob")
+    bob.undelegate(key, "bob")
+    bob.remove_members("team", "bob")
+    assert (bob.overview().keys, bob.overview().groups) == ([], [])
+    assert alice.audit(group="team")[-1].user == "bob"

@@ -122,7 +122,7 @@ def test_a_commit_that_a_crash_left_behind_cannot_take_the_place_of_a_guess(mach
 
 def test_two_enclaves_on_one_anchor_cannot_both_go_on(machine, alice, key):
     machine.launch().call("initialize")
-    with pytest.raises(Refused, match="something else has moved"):
+    with pytest.raises(Refused, match="another enclave has been started"):
         alice.sign(key, b"data")
 
 

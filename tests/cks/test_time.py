@@ -12,9 +12,9 @@ from pinfold.cks import (
 )
 from pinfold.cks.enclave.algorithms import pkcs8
 from pinfold.cks.testbed import MEASUREMENT, Testbed
-from pinfold.errors import Refused, ServiceUnavailable
+from pinfold.errors import InputError, Refused, ServiceUnavailable
 from pinfold.hardware.features import Clock
-from support.cks import join, signs
+from support.cks import join, log_in, signs
 
 
 def power_off(bed, machine, seconds):
@@ -49,14 +49,39 @@ def test_many_small_steps_back_extend_nothing(bed, machine, alice, key):
         alice.sign(key, b"data")
 
 
-def test_a_period_runs_from_the_clients_clock_whatever_the_stores_says(bed, machine, alice, key):
-    machine.skew = 10**6
+@pytest.mark.parametrize("wrong", ["store", "client"])
+def test_a_slow_clock_on_either_side_makes_no_expiry_late(bed, machine, store, key, wrong):
+    if wrong == "store":
+        machine.skew = -(10**6)
+    else:
+        store._client().now = lambda: 0
+    alice = log_in(store, "alice")
     alice.set_policy(key, Policy(expires=bed.time + 100))
+    with pytest.raises(InputError, match="unlike yours"):
+        alice.lock(key, bed.time + 100)
     bed.wait(99)
     assert signs(alice, key)
     bed.wait(1)
     with pytest.raises(PolicyRefused, match="has expired"):
         alice.sign(key, b"data")
+
+
+@pytest.mark.parametrize("change", ["reboot", "leader"])
+def test_idle_time_counts_whatever_the_host_then_says(change):
+    bed = Testbed(instances=3)
+    alice = join(bed.store(), "alice")
+    expiring, locked = alice.gen_key(policy=Policy(expires=bed.time + 100)), alice.gen_key()
+    alice.lock(locked, bed.time + 100)
+    for machine in bed.machines:
+        machine.services.wall_clock = lambda then=int(1000 * bed.time): then
+    bed.wait(100)
+    if change == "reboot":
+        power_off(bed, bed.machines[0], 0)
+    else:
+        alice = log_in(bed.store(1), "alice")
+    assert signs(alice, locked)
+    with pytest.raises(PolicyRefused, match="expired"):
+        alice.sign(expiring, b"data")
 
 
 def test_the_hosts_word_ends_deadlines_but_no_wait(bed, machine, store, bob):

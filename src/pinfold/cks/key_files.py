@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import cast
 
 from cryptography import x509
-from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.exceptions import InternalError, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.serialization import pkcs12
 
@@ -55,7 +55,7 @@ def to_pkcs8(data: bytes | str) -> bytes:
         raise InputError(
             "the key is of an unknown kind; a store takes RSA-3072 and P-256"
         ) from None
-    except ValueError:
+    except (ValueError, InternalError):
         what = "a damaged private key" if private else _named(data, text, blocks)
         raise InputError(f"the file is {what}; {_WANTED}") from None
     algorithms.secret_of(key)  # which names a key of any other kind
@@ -66,7 +66,7 @@ def _named(data: bytes, text: str, blocks: list[str]) -> str:
     if blocks or not text:
         return f"a block of the kind {blocks[0]}" if blocks else "empty"
     for name, load in _OTHER_DER.items():
-        with suppress(ValueError, UnsupportedAlgorithm, x509.InvalidVersion):
+        with suppress(ValueError, InternalError, UnsupportedAlgorithm, x509.InvalidVersion):
             load(data)
             return name
     if _PKCS12.match(data):

@@ -6,6 +6,7 @@ MAX_DELEGATIONS = 1000  # of all its keys
 MAX_MEMBERS = 1000
 MAX_GROUPS = 32  # that one user founds
 MAX_LENDERS = 256  # whose keys a user's list shows; others' keys still work by id
+MAX_CHANGES = 2000  # by one user, in the life of a request
 MAX_PASSWORDS = 16
 MAX_NAME = 200  # characters
 MAX_USES = 2**53 - 1  # as JavaScript counts

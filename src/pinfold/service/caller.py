@@ -30,7 +30,7 @@ def canonical_url(text: str) -> str:
     if url.userinfo or url.query or url.fragment:
         raise InputError("a service's URL holds no password, query or fragment")
     if url.scheme == "http" and not _is_loopback(url.host):
-        raise InputError(f"a token must not go to {url.host} in the clear; use https://")
+        raise InputError(f"requests must not go to {url.host} in the clear; use https://")
     return str(url).rstrip("/")
 
 

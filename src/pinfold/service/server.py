@@ -118,7 +118,7 @@ def running(
     with _listen(host, port) as listener:
         address, port = listener.getsockname()[:2]
         if not certificate and not ipaddress.ip_address(address).is_loopback:
-            message = "warning: without TLS, tokens cross the network in the clear"
+            message = "warning: without TLS, requests cross the network in the clear"
             logging.getLogger("pinfold").warning(message)
         thread = threading.Thread(target=server.run, args=([listener],), name="pinfold-server")
         thread.start()

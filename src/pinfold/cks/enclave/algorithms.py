@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.exceptions import InternalError, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, padding, rsa
 from cryptography.hazmat.primitives.asymmetric.utils import Prehashed
@@ -33,6 +33,11 @@ def generate(type: KeyType, rng: Random) -> bytes:
     return secret_of(key)[1]
 
 
+def may_be_slow(der: bytes) -> bool:
+    """To import."""
+    return len(der) > 2 * _PRIME
+
+
 def imported(der: bytes) -> tuple[KeyType, bytes]:
     try:
         key = serialization.load_der_private_key(der, None, unsafe_skip_rsa_key_validation=True)
@@ -40,7 +45,7 @@ def imported(der: bytes) -> tuple[KeyType, bytes]:
         serialization.load_der_private_key(der, None)  # slow, so only once the size is known
     except InputError:
         raise
-    except (TypeError, ValueError, UnsupportedAlgorithm):
+    except (TypeError, ValueError, InternalError, UnsupportedAlgorithm):
         raise InputError("the key is not a valid private key in PKCS#8") from None
     return kept
 
@@ -95,7 +100,10 @@ def sign(type: KeyType, secret: bytes, digest: bytes, hash: str) -> bytes:
 
 
 def decrypt(type: KeyType, secret: bytes, ciphertext: bytes, scheme: str) -> bytes | None:
-    """None if the padding is wrong. For P-256, the shared secret of ECDH."""
+    """For P-256, the shared secret of ECDH.
+
+    None if OAEP is wrong. For wrong PKCS#1 padding OpenSSL makes up bytes, so as to be no oracle.
+    """
     key = loaded(type, secret)
     if isinstance(key, ec.EllipticCurvePrivateKey):
         try:

@@ -4,6 +4,7 @@ An account names its latest block, and there its entries name the block before. 
 is sealed under only once, so the host can neither swap a block nor drop one unseen.
 """
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from pinfold.common.randomness import Random
 from pinfold.errors import StoreDamaged
 
 _PREFIX = "audit/"
+_NAME = re.compile(_PREFIX + "([0-9a-f]{32})")
 _PAGE = 2**20  # bytes
 
 
@@ -50,13 +52,16 @@ class AuditLog:
             raise StoreDamaged("the store's host has lost or altered a part of the audit log")
         return _RUN.decode(run)
 
-
-def blocks_after(host: Host, commit: int) -> Iterator[dict[str, bytes]]:
-    page, size, first = dict[str, bytes](), 0, _PREFIX + (commit + 1).to_bytes(6).hex()
-    for name in host.keys(_PREFIX):
-        if name >= first and (block := host.get(name)):
-            page[name], size = block, size + len(block)
-            if size >= _PAGE:
-                yield page
-                page, size = {}, 0
-    yield page
+    def blocks_between(self, after: int, last: int) -> Iterator[dict[str, bytes]]:
+        """In pages, for a peer. Whatever else the host lists is left out."""
+        page, size = dict[str, bytes](), 0
+        for shelf in range(after >> 16, (last >> 16) + 1):  # so that no one list is long
+            for name in self._host.keys(f"{_PREFIX}{shelf:08x}"):
+                if (found := _NAME.fullmatch(name)) and int(found[1][:12], 16) > after:
+                    block = self._host.get(name) or b""
+                    if self._seal.open(bytes.fromhex(found[1]), block):
+                        page[name], size = block, size + len(block)
+                if size >= _PAGE:
+                    yield page
+                    page, size = {}, 0
+        yield page

@@ -38,10 +38,8 @@ def authenticate(batch: Batch, time: Time, login: Login, resets: bool) -> tuple[
         early.seconds = _left(time, guard.opens_at)
         raise early
     known = {RESET: account.reset_password} if resets else account.passwords
-    for name, wanted in known.items():
-        if compare_digest(wanted, given) and (
-            resets or not account.factor or _passes(account.factor, time, login)
-        ):
+    for name, wanted in reversed(known.items()):  # or adding a guess would show if it is another's
+        if compare_digest(wanted, given) and (resets or _passes(batch, held, name, time, login)):
             guard.failures = guard.opens_at = 0
             return held, name
     seconds = account.backoff << min(guard.failures, _MAX_DOUBLINGS)
@@ -65,14 +63,18 @@ def step_of(secret: bytes, code: str, time: Time) -> int:
     )
 
 
-def _passes(factor: Factor, time: Time, login: Login) -> bool:
+def _passes(batch: Batch, held: Held, password: str, time: Time, login: Login) -> bool:
     """A code works once, and lets in the session that brought it."""
+    if not (factor := held.account.factor):
+        return True
     session = login.session or b""
     if session in factor.sessions and not time.doubt(factor.sessions[session]):
         return True
     if not time.is_sure:
         raise ServiceUnavailable("no code can be checked while the time server does not answer")
     if not login.code:
+        line = Line(time.now // 1000, login.user, password, "login", detail="asked for a code")
+        batch.note(held.row, line)
         raise CodeNeeded("this account also needs a one-time code")
     if (step := step_of(factor.secret, login.code, time)) <= factor.last_step:
         return False

@@ -8,6 +8,9 @@ from pinfold.cks.enclave.journal import Table
 from pinfold.cks.enclave.records import Account, row_of, unpack
 from pinfold.cks.enclave.state import Shared
 from pinfold.common.encoding import pack
+from pinfold.errors import ServiceUnavailable
+
+_MAX_SLOW = 16
 
 
 @dataclass(slots=True)
@@ -19,6 +22,8 @@ class Held:
 class Batch:
     def __init__(self, table: Table, shared: Shared, log: AuditLog) -> None:
         self.table, self.shared, self.log = table, shared, log
+        self.size = 0  # about how many bytes its commit may hold
+        self._slow = 0
         self._touched: dict[int, Account] = {}
         self._lines = defaultdict[int, list[Line]](list)
 
@@ -27,6 +32,7 @@ class Batch:
             if (packed := self.table.get(row)) is None:
                 return None
             account = self._touched[row] = unpack(packed)
+            self.size += len(packed)
         return Held(row, account)
 
     def named(self, name: str) -> Held | None:
@@ -39,6 +45,13 @@ class Batch:
 
     def note(self, row: int, line: Line) -> None:
         self._lines[row].append(line)
+        self.size += len(pack(line))
+
+    def allow_slow(self, rsa_keys: int) -> None:
+        """To be made or checked, while every other request waits."""
+        if rsa_keys and self._slow >= _MAX_SLOW:
+            raise ServiceUnavailable("the store is busy with other RSA keys; run this again")
+        self._slow += rsa_keys
 
     def close(self) -> tuple[Table, dict[str, bytes]]:
         """The rows that have changed, and the log's new block."""

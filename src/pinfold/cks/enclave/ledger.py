@@ -6,19 +6,26 @@ two instances can each count a guess or spend a use. This is Paxos, over whole d
 """
 
 from collections.abc import Iterator
+from functools import partial
+from itertools import count
 
-from pinfold.cks.enclave import audit_log, journal
+from pinfold.cks.enclave import journal
+from pinfold.cks.enclave.audit_log import AuditLog
 from pinfold.cks.enclave.journal import Journal, Table
 from pinfold.cks.enclave.outside import Host
 from pinfold.cks.enclave.peers import Append, Canvass, Fetch, Page, Peers, Request, Standing
 from pinfold.cks.enclave.state import State, Version
 from pinfold.common.encoding import pack
+from pinfold.common.randomness import Random
 
 
 class Ledger:
-    def __init__(self, journal: Journal, state: State, host: Host, peers: Peers) -> None:
+    def __init__(
+        self, journal: Journal, state: State, host: Host, peers: Peers, rng: Random
+    ) -> None:
         self.journal, self.state, self._host, self._peers = journal, state, host, peers
-        self._arriving: tuple[Version, int, Table] = (0, 0), 0, {}  # with the next page's number
+        self._rng = rng
+        self._arriving: tuple[bytes, int, Table] = b"", 0, {}  # with the next page's number
         self._leaving: Iterator[Page] = iter(())
 
     def take_over(self) -> bool:
@@ -78,6 +85,7 @@ class Ledger:
         said = self._peers.ask(other, request)
         if said and said.promised > self.state.promised:
             self.state.promised, self.state.leads = said.promised, False
+            self._save()
         return said
 
     def _bring_up(self, other: int, term: int, settled: int) -> bool:
@@ -94,26 +102,27 @@ class Ledger:
         return True
 
     def _pages(self, term: int, settled: int) -> Iterator[Page]:
-        shared, number = self.state.shared, 0
-        for blocks in audit_log.blocks_after(self._host, settled):
-            yield Page(term, shared.version, number, {}, blocks, None)
-            number += 1
+        shared, numbers = self.state.shared, count()
+        page = partial(Page, term, shared.version, self._rng(16))
+        log = AuditLog(self._host, shared.secret, self._rng)
+        for blocks in log.blocks_between(settled, shared.version[1]):
+            yield page(next(numbers), {}, blocks, None)
         for rows in journal.pages(self.journal.table):
-            yield Page(term, shared.version, number, rows, {}, None)
-            number += 1
-        yield Page(term, shared.version, number, {}, {}, shared)
+            yield page(next(numbers), rows, {}, None)
+        yield page(next(numbers), {}, {}, shared)
 
     def _take(self, page: Page) -> bool:
-        version, number, table = self._arriving if page.number else (page.version, 0, {})
-        if (page.version, page.number) != (version, number) or version <= self.state.shared.version:
+        transfer, number, table = self._arriving if page.number else (page.transfer, 0, {})
+        is_next = (page.transfer, page.number) == (transfer, number)
+        if not is_next or page.version <= self.state.shared.version:
             return False
         table.update(page.rows)
-        self._arriving = version, number + 1, table
+        self._arriving = transfer, number + 1, table
         if page.blocks:
             self._host.write(page.blocks)
         if page.shared:
             self.state.shared, self.journal.table = page.shared, table
-            self._arriving = (0, 0), 0, {}
+            self._arriving = b"", 0, {}
             self.journal.snapshot(pack(self.state))
         return True
 

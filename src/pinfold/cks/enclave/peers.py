@@ -32,6 +32,7 @@ class Page(Record, tag=2):
 
     term: int
     version: Version
+    transfer: bytes  # random, so that the pages of two cannot be mixed
     number: int
     rows: Table
     blocks: dict[str, bytes]

@@ -87,6 +87,7 @@ class KeyStore:
 
     def peer(self, message: bytes) -> bytes | None:
         with self._step("ready"):
+            self._clock.follow(self._ledger.state.shared.time)
             return self._ledger.answer(message)
 
     def process(self, requests: list[bytes], closed: bool) -> list[Outcome]:
@@ -178,8 +179,8 @@ class KeyStore:
         platform, host, rng, charter = self._platform, self._host, self._rng, state.charter
         self._here = Self(platform, rng, key, charter)
         self._door = Door(self._here)
-        self._clock = Clock(platform, host, rng, channel.point_of(key), charter.time_key)
-        self._ledger = Ledger(journal, state, host, Peers(host, rng, key, charter))
+        self._clock = Clock(platform, host, rng, state.mark, charter.time_key)
+        self._ledger = Ledger(journal, state, host, Peers(host, rng, key, charter), rng)
 
     def _is_whole(self) -> bool:
         return len(self._here.charter.instances) == self._here.charter.size

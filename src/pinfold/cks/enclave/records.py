@@ -53,7 +53,8 @@ class Account(Mutable):
     guard: Guard = msgspec.field(default_factory=Guard)
     reset_guard: Guard = msgspec.field(default_factory=Guard)
     factor: Factor | None = None
-    recent: bytes = b""  # the ids of its last calls
+    recent: bytes = b""  # the ids of its last uses of keys
+    changes: dict[bytes, int] = {}  # those of its other calls, until they cannot come again
     keys: list[HeldKey] = []
     log: bytes = b""  # its latest block
     lenders: list[str] = []  # users and groups that have shared keys with it

@@ -8,11 +8,11 @@ from pinfold.errors import ServiceUnavailable
 
 
 def granted(policy: Policy, time: Time, client_time: int) -> Rights:
-    """An expiry runs for a period from now, so the store need not know the date."""
+    """An expiry comes by the store's clock, or after the period that the client meant if sooner."""
     if policy.expires is None:
         return Rights(policy.operations, None, None, policy.uses)
     check_sure(time)
-    deadline = time.deadline(policy.expires - client_time)
+    deadline = time.deadline(policy.expires - max(client_time, time.now // 1000))
     return Rights(policy.operations, policy.expires, deadline, policy.uses)
 
 

@@ -1,7 +1,9 @@
 """All that an instance keeps beside its table of accounts."""
 
+import msgspec
+
 from pinfold.cks.attestation import Charter
-from pinfold.cks.enclave.clock import Time
+from pinfold.cks.enclave.clock import Mark, Time
 from pinfold.cks.messages import Login
 from pinfold.common.encoding import Mutable, Record
 
@@ -31,3 +33,4 @@ class State(Mutable):
     shared: Shared
     promised: int = 0  # it follows no leader of an earlier term
     leads: bool = False
+    mark: Mark = msgspec.field(default_factory=Mark)

@@ -1,16 +1,19 @@
 """What SGX's processor does for an enclave, done by a trust anchor."""
 
 import hmac
+from weakref import WeakKeyDictionary
 
 import msgspec
 
 from pinfold.common.randomness import Random
 from pinfold.engines.p256 import Point
+from pinfold.errors import Refused
 from pinfold.hardware.anchor import FullAnchor
 from pinfold.hardware.enclave.evidence import Evidence, nonce
 from pinfold.hardware.features import Key, Unsupported
 
 _ROOT = "sealing"
+_LATEST = WeakKeyDictionary[FullAnchor, object]()
 
 
 def provision(anchor: FullAnchor, rng: Random) -> None:
@@ -24,10 +27,14 @@ def is_provisioned(anchor: FullAnchor) -> bool:
 
 
 class AnchorPlatform:
-    """For one enclave at a time. Two that ran at once could each seal the counter's next value."""
+    """Only an anchor's latest moves its counter. Other processes are kept out by a lock.
+
+    A second enclave could otherwise seal the counter's next value in the midst of the first's work.
+    """
 
     def __init__(self, anchor: FullAnchor, measurement: bytes) -> None:
         self._anchor, self._measurement = anchor, measurement
+        self._turn = _LATEST[anchor] = object()
 
     def sealing_key(self) -> bytes:
         return hmac.digest(self._anchor.read(_ROOT) or b"", self._measurement, "sha256")
@@ -36,6 +43,8 @@ class AnchorPlatform:
         return self._anchor.counter()
 
     def increment(self) -> int:
+        if _LATEST[self._anchor] is not self._turn:
+            raise Refused("another enclave has been started on this anchor")
         return self._anchor.increment()
 
     def clock(self) -> tuple[int, int]:

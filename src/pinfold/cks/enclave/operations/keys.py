@@ -15,12 +15,14 @@ from pinfold.errors import InputError, Refused
 
 def gen_key(visit: Visit, request: m.GenKey) -> m.Key:
     owner = _with_room(visit, request)
+    visit.batch.allow_slow(request.type == "rsa3072")
     secret = algorithms.generate(request.type, visit.here.rng)
     return _keep(visit, owner, request, request.type, secret, "generated")
 
 
 def import_key(visit: Visit, request: m.ImportKey) -> m.Key:
     owner = _with_room(visit, request)
+    visit.batch.allow_slow(algorithms.may_be_slow(request.pkcs8))
     return _keep(visit, owner, request, *algorithms.imported(request.pkcs8), "imported")
 
 

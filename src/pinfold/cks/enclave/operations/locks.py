@@ -11,6 +11,8 @@ from pinfold.cks.errors import PolicyRefused
 from pinfold.common.moments import moment
 from pinfold.errors import InputError
 
+_SKEW = 600  # seconds. Beyond it, a lock would not end when it is shown to
+
 
 def lock(visit: Visit, request: m.Lock) -> m.Key:
     owner, key = visit.managed(request.key)
@@ -19,6 +21,8 @@ def lock(visit: Visit, request: m.Lock) -> m.Key:
     if visit.lock_left(key) and request.until < key.locked_until:
         raise PolicyRefused(f"the key is locked until {moment(key.locked_until)}, and stays so")
     rights.check_sure(visit.time)
+    if abs(visit.call.time - visit.time.now // 1000) > _SKEW:
+        raise InputError(f"the store's clock says {moment(visit.time.now // 1000)}, unlike yours")
     opens_at = visit.time.waited + 1000 * (request.until - visit.call.time)
     key.locked_until, key.opens_at = request.until, max(key.opens_at, opens_at)
     visit.note(f"until {moment(request.until)}")

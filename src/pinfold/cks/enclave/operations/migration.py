@@ -59,10 +59,12 @@ def arrive(visit: Visit, request: m.Arrive) -> m.Keys:
         moved = _PARCEL.decode(opened)
     except Malformed:
         raise InputError("the parcel of keys is not for this user and enclave") from None
-    if len({each.suffix for each in moved}) < len(moved):
-        raise InputError("the parcel has two keys with one id")
+    names = [name for each in moved for name in (each.suffix, each.label) if name]
+    if len(set(names)) < len(names):
+        raise InputError("the parcel has two keys with one id or label")
     held = {key.suffix: key for key in owner.account.keys}
     check_room(owner, sum(each.suffix not in held for each in moved))
+    visit.batch.allow_slow(sum(algorithms.may_be_slow(each.pkcs8) for each in moved))
     keys = [_unpacked(visit, each) for each in moved]
     for key in keys:
         if key.suffix not in held:

@@ -1,17 +1,23 @@
 """What a user has, and what has been done with it (section 4.6)."""
 
+from itertools import chain
+
 from pinfold.cks import messages as m
 from pinfold.cks.enclave import rights
 from pinfold.cks.enclave.audit_log import Line
 from pinfold.cks.enclave.visit import KEY_ID, Visit, id_of
 
+_LIST_BYTES = 2**22  # of others' rows, so that strangers cannot make a list too long to read
 _PAGE_BLOCKS = 200
 _PAGE_ENTRIES = 2000
 
 
 def describe(visit: Visit, _: m.Describe) -> m.Overview:
     account, keys, groups = visit.user.account, list[m.Key](), list[m.Group]()
-    for owner in [visit.user, *filter(None, map(visit.batch.named, list(account.lenders)))]:
+    start = visit.batch.size
+    for owner in chain([visit.user], filter(None, map(visit.batch.named, list(account.lenders)))):
+        if visit.batch.size - start > _LIST_BYTES:
+            break
         lender = owner.account
         shared = [visit.shown(owner, key) for key in lender.keys if visit.reaches(owner, key)]
         keys += shared

@@ -27,7 +27,9 @@ def delegate(visit: Visit, request: m.Delegate) -> m.Key:
 
 
 def undelegate(visit: Visit, request: m.Undelegate) -> m.Key:
-    owner, key = visit.managed(request.key)
+    """Anyone may give up their own."""
+    reach = visit.usable if request.users == [visit.user.account.name] else visit.managed
+    owner, key = reach(request.key)
     if strangers := [name for name in request.users if name not in key.delegates]:
         raise InputError(f"the key is not delegated to {strangers[0]!r}")
     for name in dict.fromkeys(request.users):
@@ -68,7 +70,7 @@ def add_members(visit: Visit, request: m.AddMembers) -> m.Done:
 
 
 def remove_members(visit: Visit, request: m.RemoveMembers) -> m.Done:
-    """Their delegations of the group's keys end too."""
+    """Their delegations of the group's keys end too. Anyone but the founder may leave."""
     group = _group(visit, request)
     if strangers := [name for name in request.users if name not in group.members]:
         raise InputError(f"{strangers[0]!r} is no member of {group.name!r}")
@@ -82,7 +84,11 @@ def remove_members(visit: Visit, request: m.RemoveMembers) -> m.Done:
 
 
 def _group(visit: Visit, request: m.AddMembers | m.RemoveMembers) -> Account:
-    group = visit.holder(request.group or GROUP_MARK).account
+    name, held = visit.user.account.name, visit.batch.named(request.group)
+    leaves = isinstance(request, m.RemoveMembers) and request.users == [name]
+    if not (leaves and held and name in held.account.members):
+        held = visit.holder(request.group or GROUP_MARK)
+    visit.owner, group = held, held.account
     if group.admins[0] in request.users:
         raise InputError("a group's founder is always its admin, with no limits")
     return group
