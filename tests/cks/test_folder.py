@@ -17,7 +17,7 @@ from pinfold.errors import (
     StoreDamaged,
     StoreRolledBack,
 )
-from pinfold.hardware.enclave import image, trust
+from pinfold.hardware.enclave import home, image, trust
 from support.cks import join, log_in, signs
 from support.devices import needs_backend
 
@@ -47,9 +47,9 @@ def test_a_store_reopens_and_its_old_copy_does_not(tmp_path, anchor):
 
 
 def test_an_altered_enclave_is_not_run_and_cannot_unseal(place):
-    with zipfile.ZipFile(place / folder.IMAGE, "a") as archive:
+    with zipfile.ZipFile(place / home.IMAGE, "a") as archive:
         archive.writestr("extra.py", "")
-    measurement = image.measure((place / folder.IMAGE).read_bytes()).hex()
+    measurement = image.measure((place / home.IMAGE).read_bytes()).hex()
     with pytest.raises(Refused, match=f"was not run: its measurement is {measurement}"):
         Store(place).identity()
     with pytest.raises(StoreDamaged, match="another enclave's"):

@@ -5,9 +5,9 @@ from itertools import count
 import pytest
 
 from pinfold.cks import BackedOff, Policy, PolicyRefused, WrongPassword
-from pinfold.cks.enclave import journal
 from pinfold.cks.testbed import Testbed
 from pinfold.errors import Refused, StoreDamaged, StoreRolledBack
+from pinfold.hardware.enclave import journal
 from support import flip
 from support.cks import join, log_in, power_cut, signs
 

@@ -69,7 +69,7 @@ def test_a_sealing_key_is_of_one_enclave_on_one_anchor(anchor, rng):
 
 def test_an_image_holds_its_program_and_nothing_of_the_host():
     names = set(zipfile.ZipFile(io.BytesIO(image.build(PROGRAM))).namelist())
-    assert "pinfold/cks/enclave/journal.py" in names
+    assert "pinfold/hardware/enclave/journal.py" in names
     assert not names & {"pinfold/cks/host.py", "pinfold/hardware/enclave/platform.py"}
 
 

@@ -8,6 +8,7 @@ from pinfold import errors
 from pinfold.cks.errors import StaleQuote
 from pinfold.cks.services import Services
 from pinfold.errors import PinfoldError, ServiceUnavailable
+from pinfold.hardware.enclave.keeper import Keeper
 from pinfold.hardware.enclave.process import Enclave
 
 _PEER_WAIT_SECONDS = 2  # two instances that call each other at once must not both wait for ever
@@ -21,15 +22,17 @@ class Host:
     """
 
     def __init__(self, launch: Callable[[], Enclave], services: Services, card: bytes) -> None:
-        self._launch, self._services, self._card = launch, services, card
-        self._lock, self._has_met = threading.Lock(), False
-        self.enclave: Enclave | None = None
-        self.closed = False
+        self._keeper, self._services, self._card = Keeper(launch), services, card
+        self._lock, self.closed = threading.Lock(), False
+
+    @property
+    def enclave(self) -> Enclave | None:
+        return self._keeper.enclave
 
     def start(self) -> None:
         """Unseals the database now, so that a store that is refused is refused at once."""
         with self._lock:
-            self._start()
+            self._keeper.start()
 
     def attest(self) -> bytes:
         with self._lock:
@@ -60,29 +63,12 @@ class Host:
 
     def close(self) -> None:
         with self._lock:
-            self._stop()
+            self._keeper.stop()
 
     def _ready(self, name: str, *arguments: object) -> Any:
-        self._start()
-        if not self._has_met:
-            self._enter("join", self._services.cards())
-            self._has_met = True
-        return self._enter(name, *arguments)
-
-    def _start(self) -> None:
-        if not self.enclave:
-            self.enclave = self._launch()
-            self._has_met = self._enter("initialize")
-
-    def _enter(self, name: str, *arguments: object) -> Any:
-        assert self.enclave
-        try:
-            return self.enclave.call(name, *arguments)
-        except BaseException:
-            self._stop()
-            raise
-
-    def _stop(self) -> None:
-        if self.enclave:
-            self.enclave.close()
-        self.enclave = None
+        keeper = self._keeper
+        keeper.start()
+        if not keeper.greeting:  # which says whether the instances have met
+            keeper.call("join", self._services.cards())
+            keeper.greeting = True
+        return keeper.call(name, *arguments)

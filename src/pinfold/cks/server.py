@@ -1,8 +1,6 @@
 """An instance as a service. It sees sealed messages only, so it has no accounts or tokens."""
 
 import asyncio
-from collections import deque
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,53 +15,21 @@ from pinfold.cks.page.cross_origin import open_to_copies
 from pinfold.cks.page.document import Document
 from pinfold.errors import InputError, PinfoldError
 from pinfold.service import gate
+from pinfold.service.batches import Batches
 from pinfold.service.room import Room
 from pinfold.service.server import application, binary
 
-_BATCH_BYTES = 2**24
 _LARGEST_AT_ONCE = 64  # requests of the greatest size
 _PEER_FACTOR = 10  # a peer sends two messages for each of its own batches, and pages after a gap
 
 
-class Batches:
-    """Requests that arrive while the enclave is busy go in together, and share their commits."""
-
-    def __init__(self, host: Host) -> None:
-        self._host, self._waiting = host, deque[tuple[bytes, asyncio.Future[bytes]]]()
-        self._runner: asyncio.Task[None] | None = None
-
-    async def answer(self, request: bytes) -> bytes:
-        self._waiting.append((request, reply := asyncio.Future[bytes]()))
-        if not self._runner or self._runner.done():
-            self._runner = asyncio.create_task(self._run())
-        return await reply
-
-    async def _run(self) -> None:
-        while batch := self._next():
-            outcomes: Sequence[bytes | Exception]
-            try:
-                outcomes = await asyncio.to_thread(self._host.process, [each for each, _ in batch])
-            except Exception as error:
-                outcomes = [error] * len(batch)
-            for (_, reply), outcome in zip(batch, outcomes, strict=True):
-                if reply.cancelled():
-                    continue
-                if isinstance(outcome, bytes):
-                    reply.set_result(outcome)
-                else:
-                    reply.set_exception(outcome)
-
-    def _next(self) -> list[tuple[bytes, asyncio.Future[bytes]]]:
-        batch, size = list[tuple[bytes, asyncio.Future[bytes]]](), 0
-        while self._waiting and len(batch) < limits.MAX_BATCH and size < _BATCH_BYTES:
-            batch.append(self._waiting.popleft())
-            size += len(batch[-1][0])
-        return batch
-
-
 class Service:
     def __init__(self, host: Host, has_peers: bool, requests_per_minute: int) -> None:
-        self._host, self._batches, self._has_peers = host, Batches(host), has_peers
+        self._host, self._batches, self._has_peers = (
+            host,
+            Batches(host.process, limits.MAX_BATCH),
+            has_peers,
+        )
         self._gate = gate.OpenGate(requests_per_minute)
         self._peers_gate = gate.OpenGate(requests_per_minute * _PEER_FACTOR)
         self._calls = Room(limits.MAX_REQUEST, _LARGEST_AT_ONCE)

@@ -3,13 +3,13 @@
 import logging
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import TypeVar
 
 from pinfold.cks.attestation import Report, attested
 from pinfold.cks.links import Peer
-from pinfold.errors import PinfoldError, ServiceUnavailable, StoreDamaged
-from pinfold.hardware.block_store import BlockStore, Changes
+from pinfold.errors import PinfoldError, ServiceUnavailable
+from pinfold.hardware.block_store import BlockStore
+from pinfold.hardware.enclave.keeper import Blocks
 
 _SLOW_SECONDS = 3  # a failure that takes this long is not risked again for a while
 _REST_SECONDS = 15
@@ -17,7 +17,7 @@ _REST_SECONDS = 15
 T = TypeVar("T")
 
 
-class Services:
+class Services(Blocks):
     def __init__(
         self,
         disk: BlockStore,
@@ -25,21 +25,11 @@ class Services:
         time_server: Callable[[bytes], bytes] | None = None,
         now: Callable[[], float] = time.time,
     ) -> None:
-        self._disk, self._peers, self._time_server, self._now = disk, peers, time_server, now
+        super().__init__(disk)
+        self._peers, self._time_server, self._now = peers, time_server, now
         self._by_key: dict[bytes, Peer] = {}
         self._resting: dict[object, float] = {}
         self._failing: set[object] = set()
-
-    def get(self, name: str) -> bytes | None:
-        with suppress(StoreDamaged):  # the enclave says what the loss means
-            return self._disk.get(name)
-        return None
-
-    def keys(self, prefix: str) -> list[str]:
-        return self._disk.keys(prefix)
-
-    def write(self, changes: Changes) -> None:
-        self._disk.write(changes)
 
     def send(self, instance: bytes, message: bytes) -> bytes | None:
         for peer in self._peers:

@@ -5,10 +5,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from pinfold.cks import folder
-from pinfold.cks.links import Place, folder_of
 from pinfold.common.numbers import check_whole
+from pinfold.hardware.enclave.home import announced
 from pinfold.hardware.enclave.trust import read_hash
 from pinfold.service import require_extra
+from pinfold.service.places import Place, folder_of
 
 
 @contextmanager
@@ -42,8 +43,8 @@ def serve(
         service = Service(instance, bool(folder.read_header(path).peers), requests_per_minute)
         app = service.app(path, document.served(trusted))
         with (
-            running(app, host, port, *_paths(tls_certificate, tls_key), believe_proxy=False) as url,
-            folder.announced(path, url.replace("//0.0.0.0:", "//127.0.0.1:")),
+            running(app, host, port, tls_certificate, tls_key, believe_proxy=False) as url,
+            announced(path, url),
         ):
             yield url
 
@@ -65,9 +66,5 @@ def serve_time(
 
     check_whole("requests_per_minute", requests_per_minute, 1, 10**9)
     server = app(Path(key_file), requests_per_minute)
-    with running(server, host, port, *_paths(tls_certificate, tls_key), believe_proxy=False) as url:
+    with running(server, host, port, tls_certificate, tls_key, believe_proxy=False) as url:
         yield url
-
-
-def _paths(certificate: Place | None, key: Place | None) -> tuple[Path | None, Path | None]:
-    return Path(certificate) if certificate else None, Path(key) if key else None

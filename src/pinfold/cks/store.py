@@ -14,12 +14,14 @@ from pinfold.cks.account import Account, Code, user_name
 from pinfold.cks.client import Client, stretch
 from pinfold.cks.errors import BadQuote
 from pinfold.cks.known_stores import KnownStore
-from pinfold.cks.links import Http, Link, Place, address_of, authority_in, folder_of, is_url
+from pinfold.cks.links import Http, Link
 from pinfold.common.numbers import check_whole
 from pinfold.common.pins import canonical_new_pin, canonical_pin
 from pinfold.errors import InputError
+from pinfold.hardware.enclave.home import Served
 from pinfold.hardware.enclave.trust import read_hash
 from pinfold.hardware.lone_anchor import read_kind
+from pinfold.service.places import Place, address_of, authority_in, folder_of, is_url
 
 _SECONDS = 120  # for a server to answer
 
@@ -180,7 +182,7 @@ class Store:
                 return stack.enter_context(
                     folder.opened(Path(url), self._anchor_dir, self._enclave)
                 )
-            except folder.Served as served:
+            except Served as served:
                 url = served.url
         return stack.enter_context(closing(Http(url, self._authority, _SECONDS)))
 

@@ -7,12 +7,10 @@ from pathlib import Path
 
 import msgspec
 
-from pinfold.common import randomness
-from pinfold.common.encoding import check_version
-from pinfold.common.files import create_private, write_durably
+from pinfold.common import headers, randomness
+from pinfold.common.files import create_private
 from pinfold.common.locking import sole
 from pinfold.common.pins import canonical_new_pin
-from pinfold.common.user_files import read_text
 from pinfold.errors import DeviceUnavailable, InputError, Refused, StoreDamaged
 from pinfold.hardware.disk import Disk, FileDisk
 from pinfold.hardware.history import HistoryDisk, start_history
@@ -31,7 +29,6 @@ from pinfold.holepunch.settings import Settings
 
 VERSION = 1
 HEADER, LOCK, HISTORY = "holepunch.json", "lock", "history"
-_MAX_HEADER = 2**20
 
 
 class Header(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -44,15 +41,7 @@ class Header(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 def read_header(store: Path) -> Header:
     path = store / HEADER
-    if not path.is_file():
-        raise InputError(f"{store} is not a Holepunch store: it has no {HEADER}")
-    try:
-        fields = msgspec.json.decode(read_text(path, _MAX_HEADER))
-        if isinstance(fields, dict) and type(fields.get("version")) is int:
-            check_version(f"store {store}", found=fields["version"], known=VERSION)
-        header = msgspec.convert(fields, Header)
-    except (msgspec.MsgspecError, RecursionError, UnicodeError) as error:
-        raise StoreDamaged(f"the store is damaged: {path}: {error}") from None
+    header = headers.read_header(path, Header, VERSION, "a Holepunch store")
     with suppress(ValueError):
         if len(bytes.fromhex(header.store)) == 16 and header.version == VERSION:
             return header
@@ -74,7 +63,7 @@ def create(store: Path, anchor_dir: Path, anchor: str, settings: Settings, passw
             start_history(store / HISTORY)
         with _medium(store, anchor_dir, header, provision=True) as medium:
             FileSystem.create(medium, password, (os.getuid(), os.getgid())).close()
-        write_durably(store / HEADER, [msgspec.json.format(msgspec.json.encode(header)), b"\n"])
+        headers.write_header(store / HEADER, header)
 
 
 @contextmanager

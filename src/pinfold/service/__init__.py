@@ -1,6 +1,6 @@
 """The frame that every networked service shares: HTTP, tokens, limits and errors.
 
-All but `tokens` and `replies` need the `service` extra.
+All but `tokens`, `replies`, `places` and `batches` need the `service` extra.
 """
 
 from pinfold.common.extras import require

@@ -22,6 +22,7 @@ from starlette.types import ASGIApp
 
 from pinfold.common.encoding import Malformed
 from pinfold.errors import InputError, PinfoldError, RateLimited
+from pinfold.service.places import Place
 from pinfold.service.replies import encode_error, problem
 
 T = TypeVar("T")
@@ -94,12 +95,13 @@ def running(
     app: ASGIApp,
     host: str,
     port: int,
-    certificate: Path | None,
-    key: Path | None,
+    tls_certificate: Place | None,
+    tls_key: Place | None,
     *,
     believe_proxy: bool = True,
 ) -> Iterator[str]:
     """Serves until the block ends. Gives the URL, whose port is a free one if `port` is 0."""
+    certificate, key = (Path(each) if each else None for each in (tls_certificate, tls_key))
     config = uvicorn.Config(
         app,
         ssl_certfile=certificate,

@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import msgspec
 
-from pinfold.cks.enclave.outside import Host, Seal
+from pinfold.cks.enclave.outside import Host
 from pinfold.common.encoding import pack
 from pinfold.common.randomness import Random
 from pinfold.errors import StoreDamaged
+from pinfold.hardware.enclave.sealing import Seal
 
 _PREFIX = "audit/"
 _NAME = re.compile(_PREFIX + "([0-9a-f]{32})")

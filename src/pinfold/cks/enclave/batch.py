@@ -4,11 +4,11 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from pinfold.cks.enclave.audit_log import AuditLog, Line
-from pinfold.cks.enclave.journal import Table
 from pinfold.cks.enclave.records import Account, row_of, unpack
 from pinfold.cks.enclave.state import Shared
 from pinfold.common.encoding import pack
 from pinfold.errors import ServiceUnavailable
+from pinfold.hardware.enclave.journal import Table
 
 _MAX_SLOW = 16
 

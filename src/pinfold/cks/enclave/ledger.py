@@ -9,14 +9,14 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import count
 
-from pinfold.cks.enclave import journal
 from pinfold.cks.enclave.audit_log import AuditLog
-from pinfold.cks.enclave.journal import Journal, Table
 from pinfold.cks.enclave.outside import Host
 from pinfold.cks.enclave.peers import Append, Canvass, Fetch, Page, Peers, Request, Standing
 from pinfold.cks.enclave.state import State, Version
 from pinfold.common.encoding import pack
 from pinfold.common.randomness import Random
+from pinfold.hardware.enclave import journal
+from pinfold.hardware.enclave.journal import Journal, Table
 
 
 class Ledger:

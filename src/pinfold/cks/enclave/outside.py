@@ -1,24 +1,13 @@
 """What the enclave asks of its host. It believes none of the answers unchecked."""
 
-from collections.abc import Mapping
 from typing import Protocol
 
-from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from pinfold.hardware.enclave.sealing import STORAGE_CALLS, Storage
 
-from pinfold.common.randomness import Random
-
-OCALLS = "get", "keys", "write", "send", "ask_time", "wall_clock"
+OCALLS = *STORAGE_CALLS, "send", "ask_time", "wall_clock"
 
 
-class Host(Protocol):
-    def get(self, name: str) -> bytes | None: ...
-
-    def keys(self, prefix: str) -> list[str]: ...
-
-    def write(self, changes: Mapping[str, bytes | None]) -> None:
-        """All or none, durably."""
-
+class Host(Storage, Protocol):
     def send(self, instance: bytes, message: bytes) -> bytes | None:
         """To the instance with this key."""
 
@@ -26,22 +15,3 @@ class Host(Protocol):
 
     def wall_clock(self) -> int:
         """In Unix milliseconds."""
-
-
-class Seal:
-    """For what passes through the host's hands: a version, a nonce, and AES-GCM."""
-
-    def __init__(self, key: bytes, rng: Random) -> None:
-        self._cipher, self._rng = AESGCM(key), rng
-
-    def close(self, name: bytes, data: bytes) -> bytes:
-        nonce = self._rng(12)
-        return b"\1" + nonce + self._cipher.encrypt(nonce, data, name)
-
-    def open(self, name: bytes, sealed: bytes | None) -> bytes | None:
-        if not sealed or sealed[0] != 1:
-            return None
-        try:
-            return self._cipher.decrypt(sealed[1:13], sealed[13:], name)
-        except (InvalidTag, ValueError):
-            return None

@@ -8,11 +8,12 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from pinfold.cks import channel
 from pinfold.cks.attestation import Charter
-from pinfold.cks.enclave.journal import Table
-from pinfold.cks.enclave.outside import Host, Seal
+from pinfold.cks.enclave.outside import Host
 from pinfold.cks.enclave.state import Shared, Version
 from pinfold.common.encoding import Record, pack
 from pinfold.common.randomness import Random
+from pinfold.hardware.enclave.journal import Table
+from pinfold.hardware.enclave.sealing import Seal
 
 
 class Canvass(Record, tag=0):

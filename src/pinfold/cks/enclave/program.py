@@ -16,7 +16,6 @@ from pinfold.cks.enclave.authentication import authenticate
 from pinfold.cks.enclave.batch import Batch
 from pinfold.cks.enclave.clock import Clock, Time
 from pinfold.cks.enclave.door import Door
-from pinfold.cks.enclave.journal import Journal
 from pinfold.cks.enclave.ledger import Ledger
 from pinfold.cks.enclave.outside import Host
 from pinfold.cks.enclave.peers import Peers
@@ -27,6 +26,7 @@ from pinfold.common.randomness import Random
 from pinfold.errors import InputError, PinfoldError, Refused, TooLarge
 from pinfold.hardware.enclave import evidence
 from pinfold.hardware.enclave.inside import Platform
+from pinfold.hardware.enclave.journal import Journal
 
 Outcome = bytes | tuple[str, str]
 """A sealed reply, or in the clear an error's name and message."""

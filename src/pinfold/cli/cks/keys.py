@@ -170,7 +170,7 @@ def migrate(
 
     Asks for your password here, your reset password here, and your password there.
     """
-    from pinfold.cks.links import address_of
+    from pinfold.service.places import address_of
 
     there = replace(
         me,

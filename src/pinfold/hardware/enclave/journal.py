@@ -1,7 +1,7 @@
-"""The sealed database, tied to the counter (sections 5.1.1 and 5.1.6).
+"""An enclave's sealed database, tied to the counter.
 
-The paper seals at shutdown, so a crash loses the store. Here each commit is written under the
-counter's next value, and then the counter moves. Only the commit that has its present value opens.
+Each commit is written under the counter's next value, and then the counter moves. Only the commit
+that has its present value opens.
 
 A crash between the two leaves a commit that could later pass for its successor. So an enclave
 commits twice before it does anything else, as in Strackx and Piessens, "Ariadne: A Minimal
@@ -12,11 +12,11 @@ from collections.abc import Iterator, Mapping
 
 import msgspec
 
-from pinfold.cks.enclave.outside import Host, Seal
 from pinfold.common.encoding import Record, pack
 from pinfold.common.randomness import Random
 from pinfold.errors import Refused, StoreDamaged, StoreRolledBack
 from pinfold.hardware.enclave.inside import Platform
+from pinfold.hardware.enclave.sealing import Seal, Storage
 
 Table = dict[int, bytes]
 
@@ -34,7 +34,7 @@ class _Commit(Record):
 
 
 class Journal:
-    def __init__(self, platform: Platform, host: Host, rng: Random) -> None:
+    def __init__(self, platform: Platform, host: Storage, rng: Random) -> None:
         self._platform, self._host, self._rng = platform, host, rng
         self._seal, self._counter = Seal(platform.sealing_key(), rng), platform.counter()
         self.table: Table = {}
