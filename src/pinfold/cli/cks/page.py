@@ -28,18 +28,18 @@ def page(
     json: JsonFlag = False,
 ) -> None:
     """Write your own copy of a store's web page, which trusts only that store."""
-    from pinfold.cks import Store, links
+    from pinfold.cks import Store
     from pinfold.cks.page.document import standalone
     from pinfold.hardware.enclave.trust import read_hash
 
-    if not links.is_url(folder_or_url(url)):
+    if not places.is_url(folder_or_url(url)):
         raise InputError("a page needs the store's URL, which `pinfold cks serve` prints")
     check_writable([out], force, [ca_file])
     with Store(
         url, fingerprint=fingerprint, enclave=enclave, ca_file=ca_file, client_dir=client_dir
     ) as store:
         found = store.identity().fingerprint
-    address, trusted = links.address_of(url), read_hash(enclave, "a measurement")
+    address, trusted = places.address_of(url), read_hash(enclave, "a measurement")
     write_durably(out, [standalone(address, found, trusted).html.encode()])
     say(f"Wrote {out}, to open in a browser. It trusts only the store {found}.")
     if json:
