@@ -18,9 +18,11 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
+from starlette.types import ASGIApp
 
 from pinfold.common.encoding import Malformed
 from pinfold.errors import InputError, PinfoldError, RateLimited
+from pinfold.service.places import Place
 from pinfold.service.replies import encode_error, problem
 
 T = TypeVar("T")
@@ -55,8 +57,9 @@ def application(
     routes: Mapping[str, Handler],
     lifespan: Callable[[Starlette], AbstractAsyncContextManager[None]] | None,
     private: Path,
+    pages: Mapping[str, Handler] | None = None,
 ) -> Starlette:
-    """Each route takes POST. Every error is answered as JSON, without the path `private`."""
+    """Each route takes POST, and each page GET. Errors are JSON, without the path `private`."""
 
     async def answer_error(request: Request, error: Exception) -> Response:
         headers = {"connection": "close"}  # rather than read the rest of a body that is refused
@@ -72,7 +75,10 @@ def application(
         return Response(data, status, headers, "application/json")
 
     return Starlette(
-        routes=[Route(path, handler, methods=["POST"]) for path, handler in routes.items()],
+        routes=[
+            *(Route(path, handler, methods=["POST"]) for path, handler in routes.items()),
+            *(Route(path, handler, methods=["GET"]) for path, handler in (pages or {}).items()),
+        ],
         exception_handlers=dict.fromkeys(
             (PinfoldError, Malformed, OSError, HTTPException, Exception), answer_error
         ),
@@ -86,15 +92,16 @@ def binary(data: bytes) -> Response:
 
 @contextmanager
 def running(
-    app: Starlette,
+    app: ASGIApp,
     host: str,
     port: int,
-    certificate: Path | None,
-    key: Path | None,
+    tls_certificate: Place | None,
+    tls_key: Place | None,
     *,
     believe_proxy: bool = True,
 ) -> Iterator[str]:
     """Serves until the block ends. Gives the URL, whose port is a free one if `port` is 0."""
+    certificate, key = (Path(each) if each else None for each in (tls_certificate, tls_key))
     config = uvicorn.Config(
         app,
         ssl_certfile=certificate,
@@ -113,7 +120,7 @@ def running(
     with _listen(host, port) as listener:
         address, port = listener.getsockname()[:2]
         if not certificate and not ipaddress.ip_address(address).is_loopback:
-            message = "warning: without TLS, tokens cross the network in the clear"
+            message = "warning: without TLS, requests cross the network in the clear"
             logging.getLogger("pinfold").warning(message)
         thread = threading.Thread(target=server.run, args=([listener],), name="pinfold-server")
         thread.start()
