@@ -1,7 +1,6 @@
 """The enclave's interface (section 5.1). It needs no `shutdown`: a reply follows its commit."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import ClassVar
 
 import msgspec
@@ -25,7 +24,7 @@ from pinfold.common.encoding import Malformed, pack
 from pinfold.common.randomness import Random
 from pinfold.errors import InputError, PinfoldError, Refused, TooLarge
 from pinfold.hardware.enclave import evidence
-from pinfold.hardware.enclave.inside import Platform
+from pinfold.hardware.enclave.inside import Platform, Stages
 from pinfold.hardware.enclave.journal import Journal
 
 Outcome = bytes | tuple[str, str]
@@ -39,11 +38,11 @@ class KeyStore:
 
     def __init__(self, platform: Platform, host: Host, rng: Random) -> None:
         self._platform, self._host, self._rng = platform, host, rng
-        self._stage = "new"
+        self._stages = Stages()
 
     def create(self, size: int, time_key: bytes | None) -> None:
         """Starts an empty database, for one of `size` instances."""
-        with self._step("new"):
+        with self._stages.step("new"):
             key = channel.new_key(self._rng)
             platform = evidence.verify(self._platform.quote(b"")).platform
             charter = Charter(size, [Instance(platform, channel.point_of(key))], time_key)
@@ -55,14 +54,14 @@ class KeyStore:
 
     def initialize(self) -> bool:
         """Unseals the database. Returns whether the instances have met."""
-        with self._step("new"):
+        with self._stages.step("new"):
             journal = Journal(self._platform, self._host, self._rng)
             self._start(journal, msgspec.msgpack.decode(journal.load(), type=State))
             return self._is_whole()
 
     def join(self, others: list[bytes]) -> None:
         """Fixes the charter, from the evidence of each other instance (section 8.5)."""
-        with self._step("ready"):
+        with self._stages.step("ready"):
             ledger, own = self._ledger, attested(self._door.evidence(), Report)
             charter, instances = own.said.charter, set(own.said.charter.instances)
             for other in (attested(each, Report) for each in others):
@@ -82,11 +81,11 @@ class KeyStore:
             self._start(ledger.journal, ledger.state)
 
     def attest(self) -> bytes:
-        with self._step("ready"):
+        with self._stages.step("ready"):
             return self._door.evidence()
 
     def peer(self, message: bytes) -> bytes | None:
-        with self._step("ready"):
+        with self._stages.step("ready"):
             self._clock.follow(self._ledger.state.shared.time)
             return self._ledger.answer(message)
 
@@ -96,7 +95,7 @@ class KeyStore:
         The first holds the passwords, before any is checked. Otherwise the host could tell a right
         one by what is written, and cut the power to take back a wrong one.
         """
-        with self._step("ready"):
+        with self._stages.step("ready"):
             if len(requests) > limits.MAX_BATCH:
                 raise TooLarge(f"a batch has at most {limits.MAX_BATCH} requests")
             self._door.sweep()
@@ -184,15 +183,6 @@ class KeyStore:
 
     def _is_whole(self) -> bool:
         return len(self._here.charter.instances) == self._here.charter.size
-
-    @contextmanager
-    def _step(self, stage: str) -> Iterator[None]:
-        """After any failure memory may be ahead of the counter, so nothing more is answered."""
-        if self._stage != stage:
-            raise Refused(f"the enclave is {self._stage}, and this call needs it {stage}")
-        self._stage = "stopped"
-        yield
-        self._stage = "ready"
 
 
 class _Outvoted(Exception):

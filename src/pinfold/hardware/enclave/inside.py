@@ -2,10 +2,11 @@
 
 import os
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, ClassVar, Protocol
 
+from pinfold.errors import Refused
 from pinfold.hardware.enclave.pipe import Pipe
 
 
@@ -30,6 +31,21 @@ class Program(Protocol):
     """It is made from a platform, a host that it does not trust, and a source of randomness."""
 
     ECALLS: ClassVar[tuple[str, ...]]  # the methods that the host may call
+
+
+class Stages:
+    """After any failure a program's memory may be ahead of the counter, so it answers no more."""
+
+    def __init__(self) -> None:
+        self._stage = "new"
+
+    @contextmanager
+    def step(self, stage: str, then: str = "ready") -> Iterator[None]:
+        if self._stage != stage:
+            raise Refused(f"the enclave is {self._stage}, and this call needs it {stage}")
+        self._stage = "stopped"
+        yield
+        self._stage = then
 
 
 PLATFORM_CALLS = "sealing_key", "counter", "increment", "clock", "quote"

@@ -11,7 +11,7 @@ from typing import Any
 
 from pinfold.errors import DeviceUnavailable
 from pinfold.scaletrust.hsm.commands import Arguments, Template
-from pinfold.scaletrust.hsm.cryptoki import Mask, Mechanism, code_name
+from pinfold.scaletrust.hsm.cryptoki import Attribute, Mask, Mechanism, code_name
 
 MAX_OUTPUT = 2**13  # bytes
 _OS_LOCKING, _SERIAL_AND_WRITABLE, _OFFICER, _USER = 2, 6, 0, 1
@@ -153,7 +153,9 @@ def _mechanism(given: Arguments) -> Any:
 
 
 def _template(template: Template | dict[int, bool]) -> tuple[Any, int]:
-    return _items({kind: _value(each) for kind, each in template.items()}), len(template)
+    """SoftHSM refuses whatever follows the attribute that makes an unwrapped key unmodifiable."""
+    ordered = sorted(template, key=lambda kind: kind == Attribute.MODIFIABLE)
+    return _items({kind: _value(template[kind]) for kind in ordered}), len(template)
 
 
 def _value(value: bool | int | bytes | dict[int, bool]) -> Any:
@@ -166,6 +168,6 @@ def _value(value: bool | int | bytes | dict[int, bool]) -> Any:
 
 def _items(values: dict[int, Any]) -> Any:
     fields = [(kind, ctypes.addressof(each), ctypes.sizeof(each)) for kind, each in values.items()]
-    items = (_Item * len(fields))(*fields)
+    items = (_Item * len(fields))(*(_Item(*each) for each in fields))
     vars(items)["values"] = values  # which must outlive the call
     return items

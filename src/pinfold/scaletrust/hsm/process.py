@@ -12,6 +12,7 @@ from contextlib import ExitStack, suppress
 from functools import cached_property
 from itertools import count
 from pathlib import Path
+from typing import IO, cast
 
 import msgspec
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -21,7 +22,7 @@ from pinfold.common.encoding import pack
 from pinfold.common.locking import sole
 from pinfold.errors import DeviceUnavailable, InputError, Refused, Unauthorized
 from pinfold.hardware import softhsm
-from pinfold.hardware.enclave.pipe import Pipe
+from pinfold.hardware.enclave.pipe import Calls, Pipe
 from pinfold.scaletrust.hsm import chain, factory
 from pinfold.scaletrust.hsm.certificates import Certified, Verdict, question, sign
 from pinfold.scaletrust.hsm.commands import Command
@@ -113,11 +114,14 @@ class _Caller:
         self._session: tuple[Session, int] | None = None
 
     def serve(self, connection: socket.socket) -> None:
-        calls = {"verify": self._hsm.verify, "log_in": self._log_in}
-        calls_after = {"run": self._run, "read_log": lambda offset: self._hsm.read_log(offset)}
+        calls: Calls = {"verify": self._hsm.verify, "log_in": self._log_in}
+        calls_after: Calls = {
+            "run": self._run,
+            "read_log": lambda offset: self._hsm.read_log(offset),
+        }
         try:
             with suppress(EOFError, OSError), connection, connection.makefile("rwb") as stream:
-                pipe = Pipe(stream, stream)
+                pipe = Pipe(*[cast(IO[bytes], stream)] * 2)
                 while True:
                     pipe.answer(calls_after if self._session else calls)
         finally:

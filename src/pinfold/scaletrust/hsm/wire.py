@@ -6,7 +6,7 @@ import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, cast
 
 import msgspec
 
@@ -45,7 +45,7 @@ class Wire:
 
     def __init__(self, address: str, pin: str | None = None) -> None:
         self._socket = socket.socket(socket.AF_UNIX)
-        self._stream: Any = self._socket.makefile("rwb")
+        self._stream = cast(IO[bytes], self._socket.makefile("rwb"))
         self._pipe = Pipe(self._stream, self._stream)
         try:
             with suppress(OSError):  # the first call says so

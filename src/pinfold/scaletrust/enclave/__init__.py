@@ -1,0 +1,1 @@
+"""The commander and the log auditor, which share one enclave."""
