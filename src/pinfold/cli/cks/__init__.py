@@ -2,7 +2,7 @@
 
 import typer
 
-from pinfold.cli.cks import audit, keys, locks, operating, page, sharing, users
+from pinfold.cli.cks import audit, gnupg, keys, locks, operating, page, sharing, users
 from pinfold.cli.cks.connection import expanded
 
 app = typer.Typer(help="Personal keys in an enclave on a server.", rich_markup_mode=None)
@@ -37,6 +37,8 @@ for command in (
     locks.lock,
     locks.prove_lock,
     locks.verify_lock,
+    gnupg.gpg_setup,
+    gnupg.gpg_remove,
     page.page,
 ):
     app.command()(expanded(command))
