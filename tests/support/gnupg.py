@@ -48,8 +48,8 @@ class Home:
     def gpg(self, *arguments, password=PASSWORD, **more):
         """With no `password`, a prompt is an error."""
         mode = ["error"] if password is None else ["loopback", "--passphrase", password]
-        trusting = "--trust-model", "always"
-        return self.run("gpg", "--batch", *trusting, "--pinentry-mode", *mode, *arguments, **more)
+        offline = "--trust-model", "always", "--disable-dirmngr"
+        return self.run("gpg", "--batch", *offline, "--pinentry-mode", *mode, *arguments, **more)
 
     def encrypt(self, text, recipient="alice@example.org"):
         return self.gpg("--encrypt", "--recipient", recipient, data=text).stdout

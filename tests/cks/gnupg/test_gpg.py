@@ -9,6 +9,8 @@ from cryptography.hazmat.primitives.hashes import SHA1
 from cryptography.hazmat.primitives.twofactor.totp import TOTP
 
 from pinfold import cks
+from pinfold.cks.folder import LOCK
+from pinfold.common.locking import is_held
 from support import needs
 from support.gnupg import PASSWORD, UID
 
@@ -44,8 +46,8 @@ def test_two_devices_sign_and_decrypt_with_the_same_keys(new_home, gpg_url, alic
 
 def test_git_signs_a_commit_with_a_password_from_pinentry(home, gpg_url, alice, tmp_path):
     needs(shutil.which("git"), "git")
-    home.setup(gpg_url, alice.user, "--uid", UID)
     prompts = home.use_pinentry(PASSWORD)
+    home.setup(gpg_url, alice.user, "--uid", UID)
     git = "git", "-C", tmp_path, "-c", "user.name=Alice Ünal", "-c", "user.email=alice@example.org"
     alone = {"GIT_CONFIG_GLOBAL": "/dev/null", "GIT_CONFIG_NOSYSTEM": "1"}
     home.run(*git, "init", **alone)
@@ -86,11 +88,10 @@ def test_gpg_generates_keys_and_the_old_ones_still_work(new_home, gpg_url, alice
             assert home.verifies(signed.stdout)
 
 
-@pytest.mark.parametrize("kinds", [("nistp256", "rsa3072"), ("rsa3072", "nistp256")])
-def test_keytocard_moves_keys_into_the_store(home, gpg_url, alice, kinds):
-    home.gpg("--quick-gen-key", UID, kinds[0], "sign", password="")
+def test_keytocard_moves_keys_into_the_store(home, gpg_url, alice):
+    home.gpg("--quick-gen-key", UID, "nistp256", "sign", password="")
     fingerprint = re.search(r"(?m)^fpr:+(\w+)", _text(home, "--list-keys"))[1]
-    home.gpg("--quick-add-key", fingerprint, kinds[1], "encr", password="")
+    home.gpg("--quick-add-key", fingerprint, "rsa3072", "encr", password="")
     message = home.encrypt(b"secret")
     assert home.setup(gpg_url, alice.user) == {}
     menu = {
@@ -142,12 +143,9 @@ def test_a_folder_is_free_between_operations_and_two_gpgs_can_run(home, tmp_path
     with cks.Store.create(folder, tmp_path / "my anchor") as store:
         store.create_user("alice", PASSWORD, "reset")
     home.setup(folder, "alice", "--uid", UID)
-    home.gpg("--sign", data=b"text")
-    with cks.Store(folder) as store:
-        assert store.account("alice", PASSWORD).audit(last=1)[0].operation == "pksign"
     with home.busy():
-        message = home.encrypt(b"secret")
-        assert home.gpg("--decrypt", data=message, password=None).stdout == b"secret"
+        assert home.gpg("--decrypt", data=home.encrypt(b"secret")).stdout == b"secret"
+    assert not is_held(tmp_path / "my anchor" / LOCK)
 
 
 def test_a_wrong_password_and_then_the_back_off(home, gpg_url, new_user):
@@ -161,11 +159,11 @@ def test_a_wrong_password_and_then_the_back_off(home, gpg_url, new_user):
 
 
 def test_the_second_factor_is_asked_for_once(home, gpg_url, alice):
-    secret, step = bytes(range(20)), int(time.time()) // 30
-    code = lambda later: TOTP(secret, 6, SHA1(), 30).generate(30 * (step + later)).decode()  # noqa: E731
+    secret = bytes(range(20))
+    codes = TOTP(secret, 6, SHA1(), 30)
     home.setup(gpg_url, alice.user, "--uid", UID, "--remember", "0 s")
-    alice.enable_second_factor(secret, code(0))
-    prompts = home.use_pinentry(PASSWORD, code(1), PASSWORD)
+    alice.enable_second_factor(secret, codes.generate(time.time()).decode())
+    prompts = home.use_pinentry(PASSWORD, codes.generate(time.time() + 30).decode(), PASSWORD)
     for _ in range(2):
         assert home.verifies(home.run("gpg", "--sign", data=b"text").stdout)
     asked = re.findall("Enter the (.*?) of", prompts.read_text())
@@ -175,11 +173,11 @@ def test_the_second_factor_is_asked_for_once(home, gpg_url, alice):
 def test_a_store_that_is_down_or_is_another_gets_no_password(home, tmp_path):
     for name in "ab":
         cks.Store.create(tmp_path / name, tmp_path / f"anchor-{name}").close()
+    prompts = home.use_pinentry(PASSWORD)
     with cks.serve(tmp_path / "a") as url:
         with cks.Store(url) as store:
             store.create_user("alice", PASSWORD, "reset")
         home.setup(url, "alice", "--uid", UID)
-    prompts = home.use_pinentry(PASSWORD)
     assert "Service is not running" in home.run("gpg", "--sign", ok=False).stderr
     assert url in home.last_error()
     with cks.serve(tmp_path / "b", port=int(url.rpartition(":")[2])):

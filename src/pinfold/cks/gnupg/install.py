@@ -55,11 +55,13 @@ class Home:
     ) -> None:
         """With `generate`, the store makes the keys that a certificate would lack."""
         slots = Slots(card, account)
-        for slot in SLOTS:
-            if (name := chosen.get(slot)) is not None:
-                slots.choose(slot, name)
-        if generate:
-            primary = card.key_in("sign") or slots.generate("sign")
+        named = ((slot, name) for slot in SLOTS if (name := chosen.get(slot)) is not None)
+        keys = {slot: slots.candidate(slot, name) for slot, name in named}
+        if generate and "sign" not in keys and not card.key_in("sign"):
+            slots.generate("sign")  # first, since no subkey may be older
+        for slot, key in keys.items():
+            slots.choose(slot, key)
+        if generate and (primary := card.key_in("sign")):
             is_whole = card.key_in("decrypt") or certificate.has_subkey(self.gnupg, primary)
             if primary.owner == account.user and not is_whole:
                 slots.generate("decrypt")

@@ -7,7 +7,6 @@ a slot, so filling one changes no other key.
 
 import re
 import time
-from contextlib import suppress
 from itertools import count
 
 from pinfold.cks import limits
@@ -44,13 +43,16 @@ class Slots:
         key = next(held, None) or self._account.import_key(pkcs8(private), label=self._label(slot))
         return self._place(slot, key, created)
 
-    def choose(self, slot: Slot, name: str) -> CardKey:
+    def candidate(self, slot: Slot, name: str) -> Key:
         key = self._account.key(name)
         if (allowed := key.policy.operations) is not None and _operation(slot) not in allowed:
             raise InputError(
                 f"the policy of the key {key.key_id} does not allow {_operation(slot)}"
             )
-        return self._place(slot, key, None)
+        return key
+
+    def choose(self, slot: Slot, key: Key) -> CardKey:
+        return self._place(slot, self._keys.get(key.key_id, key), None)
 
     def _refresh(self) -> None:
         """Anyone can delegate a key to the user, so another's is listed only once it is chosen."""
@@ -82,8 +84,9 @@ class Slots:
         """gpg takes no key from the future, and no subkey that is older than its primary key."""
         if (noted := _noted_time(key)) is not None:
             return noted
-        with suppress(StopIteration):
-            return next(each.created for each in self._card.keys if each.key_id == key.key_id)
+        for each in self._card.keys:
+            if each.key_id == key.key_id:
+                return each.created
         primary = self._card.key_in("sign")
         own_primary = primary.created if primary and key.owner == self._account.user else 0
         return min(max(key.created, own_primary), int(time.time()))
