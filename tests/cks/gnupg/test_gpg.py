@@ -9,8 +9,8 @@ from cryptography.hazmat.primitives.hashes import SHA1
 from cryptography.hazmat.primitives.twofactor.totp import TOTP
 
 from pinfold import cks
-from pinfold.cks.folder import LOCK
 from pinfold.common.locking import is_held
+from pinfold.hardware.enclave.home import LOCK
 from support import needs
 from support.gnupg import PASSWORD, UID
 

@@ -54,7 +54,7 @@ def gpg_setup(
     """Make the store GnuPG's smart card. It is safe to run again."""
     from pinfold.cks.account import user_name
     from pinfold.cks.gnupg import certificate, install, logins
-    from pinfold.cks.links import address_of
+    from pinfold.service.places import address_of
 
     uid = None if uid is None else certificate.user_id(uid)
     settings = _key_type(type), _seconds(remember)
