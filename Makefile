@@ -16,7 +16,7 @@ $(READY): requirements.txt pyproject.toml
 SUDO := $(shell test "$$(id -u)" = 0 || echo sudo)
 PACKAGES := swtpm softhsm2 libusb-1.0-0 gcc libc6-dev clang libclang-rt-dev valgrind \
 	gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm fuse3 gocryptfs bonnie++ sqlite3 git \
-	chromium oathtool gnupg gpgv openssl
+	chromium oathtool gnupg gpgv openssl openssh-client
 
 system-deps:
 	$(SUDO) apt-get update --quiet

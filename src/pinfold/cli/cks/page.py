@@ -31,6 +31,7 @@ def page(
     from pinfold.cks import Store
     from pinfold.cks.page.document import standalone
     from pinfold.hardware.enclave.trust import read_hash
+    from pinfold.service import places
 
     if not places.is_url(folder_or_url(url)):
         raise InputError("a page needs the store's URL, which `pinfold cks serve` prints")
