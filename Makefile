@@ -35,8 +35,8 @@ paper-figures: $(READY)
 
 # After a change to code that an enclave imports, so that later releases trust the stores made now.
 measurements: $(READY)
-	$(BIN)/python -c "from pinfold.cks.client import PROGRAM; \
-		from pinfold.hardware.enclave.trust import release; release(PROGRAM)"
+	$(BIN)/python -c "from pinfold.cks import client; from pinfold.scaletrust import session; \
+		from pinfold.hardware.enclave.trust import release; release(client.PROGRAM, session.PROGRAM)"
 
 # Opens a copy, so that the notebooks in git stay unexecuted.
 notebooks: $(READY)

@@ -19,6 +19,7 @@ Changes = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Change an input.")
 ]
 Listing = Annotated[bool, typer.Option("--list", help="Name the inputs, with their defaults.")]
+Out = Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace files that exist.")]
 Yes = Annotated[bool, typer.Option("--yes", help="Do not ask first.")]
 
@@ -79,3 +80,10 @@ def period_of(text: str) -> int:
     if seconds is None or not 0 <= seconds < math.inf or read_number(text):
         raise InputError(f"{text!r:.40} is not a length of time, such as '3 days' or '12 h'")
     return math.ceil(seconds)
+
+
+def read_file(path: Path, limit: int) -> bytes:
+    with path.open("rb") as file:
+        if len(data := file.read(limit + 1)) > limit:
+            raise InputError(f"{path} is over the limit of {limit:,} bytes")
+    return data

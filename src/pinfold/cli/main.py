@@ -19,6 +19,7 @@ from pinfold.cli import (
     notebooks,
     reproduce,
     safetypin,
+    scaletrust,
     sweep,
 )
 from pinfold.cli.output import print_json, say
@@ -26,7 +27,7 @@ from pinfold.errors import InputError, PinfoldError
 
 _INTERRUPTED = 130
 _DETAILS = ("retry", "guesses_left", "resumes_at")  # of an error, that --json passes on
-_GROUPS = [[], ["safetypin"], ["holepunch"], ["device"], ["larch"], ["cks"]]
+_GROUPS = [[], ["safetypin"], ["holepunch"], ["device"], ["larch"], ["cks"], ["scaletrust"]]
 _GROUPS += [["larch", name] for name in larch.GROUPS]
 
 app = typer.Typer(
@@ -40,6 +41,7 @@ app.add_typer(safetypin.app, name="safetypin")
 app.add_typer(larch.app, name="larch")
 app.add_typer(holepunch.app, name="holepunch")
 app.add_typer(cks.app, name="cks")
+app.add_typer(scaletrust.app, name="scaletrust")
 app.add_typer(device.app, name="device")
 app.command()(doctor.doctor)
 app.command()(reproduce.reproduce)
@@ -94,7 +96,13 @@ def main() -> None:
             )
         status = 1 if isinstance(error, PinfoldError) and not isinstance(error, InputError) else 2
     if status == _INTERRUPTED:
-        resumes = arguments[:1] not in (["device"], ["holepunch"], ["larch"], ["cks"])
+        resumes = arguments[:1] not in (
+            ["device"],
+            ["holepunch"],
+            ["larch"],
+            ["cks"],
+            ["scaletrust"],
+        )
         say("interrupted; run the same command again to finish" if resumes else "interrupted")
     sys.exit(status)
 

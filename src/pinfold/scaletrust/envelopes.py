@@ -17,7 +17,7 @@ from pinfold.scaletrust import messages as m
 from pinfold.scaletrust.errors import BadCiphertext
 
 MAX_SIZE = 2**12  # bytes
-_SALT, _LEAST = 16, 40  # no frame is the size of a pad
+SALT, _LEAST = 16, 40  # no frame is the size of a pad
 _SUM = 8
 
 
@@ -75,7 +75,7 @@ WRAPPED_KEY = Kind("wrapped key", b"PFSK", WrappedKey)
 def framed(data: bytes) -> bytes:
     if len(data) > limits.MAX_DATA:
         raise InputError(f"the data is over the limit of {limits.MAX_DATA} bytes")
-    return (randomness.system(_SALT) + data + bytes(-len(data) % 8)).ljust(_LEAST, b"\0")
+    return (randomness.system(SALT) + data + bytes(-len(data) % 8)).ljust(_LEAST, b"\0")
 
 
 def check_of(frame: bytes, length: int) -> bytes:
@@ -85,7 +85,7 @@ def check_of(frame: bytes, length: int) -> bytes:
 def unframed(frame: bytes, ciphertext: Ciphertext) -> bytes:
     if check_of(frame, ciphertext.length) != ciphertext.check:
         raise BadCiphertext("the ciphertext has been altered")
-    return frame[_SALT : _SALT + ciphertext.length]
+    return frame[SALT : SALT + ciphertext.length]
 
 
 def _hash(data: bytes) -> bytes:

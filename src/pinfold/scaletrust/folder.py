@@ -9,12 +9,13 @@ from pathlib import Path
 import msgspec
 
 from pinfold.common import headers
-from pinfold.errors import InputError
+from pinfold.errors import InputError, StoreDamaged
 from pinfold.hardware import softhsm
 from pinfold.hardware.enclave import home
 from pinfold.scaletrust.enclave.outside import OCALLS
 from pinfold.scaletrust.host import Host, Services
-from pinfold.scaletrust.hsm import factory
+from pinfold.scaletrust.hsm import chain, factory
+from pinfold.scaletrust.hsm.log_formats import FORMATS, Entry
 from pinfold.scaletrust.line import Line
 from pinfold.scaletrust.session import PROGRAM
 
@@ -79,6 +80,20 @@ def switched_on(folder: Path) -> Line:
     _check_token(folder, token)
     pin = os.environ[PIN] if token.module else _softhsm(folder).pin()
     return Line(folder / HSM, folder / VERIFIER, pin)
+
+
+def log_entries(folder: Path) -> Iterator[Entry]:
+    """As the operator reads them, unchecked."""
+    read_header(folder)
+    form, path = FORMATS[factory.memory_in(folder / HSM).log_format], folder / HSM / factory.LOG
+    with path.open("rb") as lines:
+        for number, line in enumerate(lines, 1):
+            try:
+                yield from (
+                    [form.read(chain.split(line)[0].decode())] if line.endswith(b"\n") else []
+                )
+            except ValueError:
+                raise StoreDamaged(f"line {number:,} of {path} is damaged") from None
 
 
 def _check_token(folder: Path, token: factory.Token) -> None:

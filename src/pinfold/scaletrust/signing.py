@@ -1,7 +1,8 @@
 """What the HSM is given to sign, and how its signatures are checked."""
 
 import hashlib
-from typing import NamedTuple
+import io
+from typing import BinaryIO, NamedTuple
 
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives import hashes
@@ -32,8 +33,12 @@ class Scheme(NamedTuple):
             raise InputError(f"the hash is one of {', '.join(HASHES)}, not {hash!r:.40}")
         return cls(name, HASHES[name].digest_size if pss else None)
 
-    def digest(self, data: bytes) -> bytes:
-        return hashlib.new(self.hash, data).digest()
+    def digest(self, data: bytes | BinaryIO) -> bytes:
+        if isinstance(data, bytes | bytearray | memoryview):
+            return hashlib.new(self.hash, data).digest()
+        if not isinstance(data, io.BufferedIOBase | io.RawIOBase):
+            raise InputError(f"what is signed is bytes or a binary file, not {type(data).__name__}")
+        return hashlib.file_digest(data, self.hash).digest()
 
     @property
     def pss(self) -> tuple[int, int, int] | None:

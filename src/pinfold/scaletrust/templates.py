@@ -2,7 +2,7 @@
 
 from pinfold.scaletrust.hsm.commands import Template
 from pinfold.scaletrust.hsm.cryptoki import Attribute as A
-from pinfold.scaletrust.hsm.cryptoki import Class, KeyType
+from pinfold.scaletrust.hsm.cryptoki import Class, KeyType, Mechanism
 
 P256 = bytes.fromhex("06082a8648ce3d030107")  # the curve's object identifier, in DER
 EXPONENT = 65537
@@ -50,6 +50,11 @@ KINDS = {"aes": KeyType.AES, "p256": KeyType.EC, "rsa2048": KeyType.RSA}
 def master(type: str, *allowed: A) -> Template:
     """It may do only what its one operation needs."""
     return secret(*allowed) if type == "aes" else private(KINDS[type], *allowed)
+
+
+def signing(type: str, pss: object) -> Mechanism:
+    rsa = Mechanism.RSA_PKCS_PSS if pss else Mechanism.RSA_PKCS
+    return Mechanism.ECDSA if type == "p256" else rsa
 
 
 WRAP_ONLY: dict[int, bool] = {

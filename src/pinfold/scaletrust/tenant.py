@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Self, TypeVar, get_args
+from typing import BinaryIO, Self, TypeVar, get_args
 
 from cryptography.hazmat.primitives.keywrap import aes_key_wrap_with_padding as wrapped
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
@@ -82,24 +82,37 @@ class Tenant:
 
         return envelopes.unframed(self._run(job), sealed)
 
-    def sign(self, name: str, data: bytes, *, hash: str = "sha256", pss: bool = False) -> bytes:
+    def sign(
+        self, name: str, data: bytes | BinaryIO, *, hash: str = "sha256", pss: bool = False
+    ) -> bytes:
         """C_Sign: ECDSA in DER, PKCS#1 v1.5, or PSS. The host sees the digest."""
         return self.sign_all(name, [data], hash=hash, pss=pss)[0]
 
     def sign_all(
-        self, name: str, messages: Iterable[bytes], *, hash: str = "sha256", pss: bool = False
+        self,
+        name: str,
+        messages: Iterable[bytes | BinaryIO],
+        *,
+        hash: str = "sha256",
+        pss: bool = False,
     ) -> list[bytes]:
         """As `sign`, with up to 100 in each request."""
         scheme = Scheme.named(hash, pss)
-        digests = [scheme.digest(_bytes(each, "what is signed")) for each in messages]
+        digests = [scheme.digest(each) for each in messages]
         return self._sign(self._own(name, aes=False), scheme, digests)
 
     def verify(
-        self, name: str, data: bytes, signature: bytes, *, hash: str = "sha256", pss: bool = False
+        self,
+        name: str,
+        data: bytes | BinaryIO,
+        signature: bytes,
+        *,
+        hash: str = "sha256",
+        pss: bool = False,
     ) -> bool:
         """C_Verify. It is done here, once the key is known not to be revoked."""
         scheme, key = Scheme.named(hash, pss), self._own(name, aes=False)
-        digest = scheme.digest(_bytes(data, "what is signed"))
+        digest = scheme.digest(data)
         if why := self._overview().revoked.get(key.lineage):
             raise KeyRevoked(f"the key is revoked: {why}")
         public = signing.public_key(key.info)
@@ -135,6 +148,10 @@ class Tenant:
             return session.ask(m.Unwrap(kek, sealed.key, sealed.blob, sealed.tag), m.Made)
 
         return self._add(new_name, job)
+
+    def key(self, name: str) -> Key:
+        own = self._own(name)
+        return _shown(_name(name), own.info, self._overview().revoked.get(own.lineage))
 
     def keys(self) -> list[Key]:
         with self._lock:

@@ -3,7 +3,7 @@
 import typer
 
 from pinfold.cli.cks import audit, gnupg, keys, locks, operating, page, sharing, users
-from pinfold.cli.cks.connection import expanded
+from pinfold.cli.grouped import expanded
 
 app = typer.Typer(help="Personal keys in an enclave on a server.", rich_markup_mode=None)
 

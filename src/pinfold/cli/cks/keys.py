@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pinfold.cli.cks.connection import Enclave, Login
-from pinfold.cli.cks.options import Group, KeyName, Label, Limits, Out, read_file, report
-from pinfold.cli.inputs import Force, Yes, check_writable, confirm
+from pinfold.cli.cks.connection import Login
+from pinfold.cli.cks.options import Group, KeyName, Label, Limits, report
+from pinfold.cli.enclaves import Enclave
+from pinfold.cli.inputs import Force, Out, Yes, check_writable, confirm, read_file
 from pinfold.cli.output import JsonFlag, print_table, say
 from pinfold.common.files import write_durably
 from pinfold.common.moments import moment

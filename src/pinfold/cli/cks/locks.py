@@ -6,9 +6,10 @@ from typing import Annotated
 
 import typer
 
-from pinfold.cli.cks.connection import Enclave, Login
-from pinfold.cli.cks.options import WHEN, KeyName, Out, read_file, report, time_of
-from pinfold.cli.inputs import Force, Yes, check_writable, confirm
+from pinfold.cli.cks.connection import Login
+from pinfold.cli.cks.options import WHEN, KeyName, report, time_of
+from pinfold.cli.enclaves import Enclave
+from pinfold.cli.inputs import Force, Out, Yes, check_writable, confirm, read_file
 from pinfold.cli.output import JsonFlag, say
 from pinfold.common.display import duration
 from pinfold.common.files import write_durably

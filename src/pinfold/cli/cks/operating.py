@@ -1,26 +1,16 @@
 """What a store's operator does."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from pinfold.cli.cks.connection import CaFile, Connection, Enclave, MovedAnchor
+from pinfold.cli.cks.connection import Connection, MovedAnchor
+from pinfold.cli.enclaves import Anchor, CaFile, Enclave
 from pinfold.cli.inputs import folder_or_url
 from pinfold.cli.output import JsonFlag, print_columns, print_json, say
-from pinfold.cli.safetypin.options import number
-from pinfold.cli.serving import stay_serving
-
-Port = Annotated[int, number("NUMBER", "0 takes any that is free.")]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Listening:
-    host: Annotated[str, typer.Option(metavar="ADDRESS", help="To listen on.")] = "127.0.0.1"
-    requests_per_minute: Annotated[int, number("COUNT", "For each address.")] = 6000
-    tls_certificate: Annotated[Path | None, typer.Option(help="In PEM. Serves HTTPS.")] = None
-    tls_key: Annotated[Path | None, typer.Option(help="Its key, if in another file.")] = None
+from pinfold.cli.serving import Listening, Port, Rate, stay_serving
 
 
 def init(
@@ -28,7 +18,7 @@ def init(
     anchor_dir: Annotated[
         Path, typer.Option(metavar="DIR", help="The anchor's folder, apart from the store.")
     ],
-    anchor: Annotated[str, typer.Option(metavar="KIND", help="sim, swtpm or tpm.")] = "sim",
+    anchor: Anchor = "sim",
     peer: Annotated[
         list[str] | None,
         typer.Option(metavar="STORE", help="Each other instance's URL or folder: 2 or 4 of them."),
@@ -84,6 +74,7 @@ def serve(
     store: Annotated[str, typer.Argument(metavar="STORE", help="The store's folder.")],
     on: Listening,
     port: Port = 8472,
+    requests_per_minute: Rate = 6000,
     closed: Annotated[bool, typer.Option("--closed", help="Take no new users.")] = False,
     anchor_dir: MovedAnchor = None,
     enclave: Enclave = None,
@@ -93,7 +84,13 @@ def serve(
     from pinfold import cks
 
     with cks.serve(
-        store, port=port, closed=closed, anchor_dir=anchor_dir, enclave=enclave, **asdict(on)
+        store,
+        port=port,
+        requests_per_minute=requests_per_minute,
+        closed=closed,
+        anchor_dir=anchor_dir,
+        enclave=enclave,
+        **asdict(on),
     ) as url:
         stay_serving(url, f"Serving {store}{', closed to new users' if closed else ''}.", json)
 
@@ -102,10 +99,13 @@ def serve_time(
     key_file: Annotated[Path, typer.Argument(metavar="KEY", help="Its key. A new file gets one.")],
     on: Listening,
     port: Port = 8473,
+    requests_per_minute: Rate = 6000,
     json: JsonFlag = False,
 ) -> None:
     """Serve signed time, for stores made with --time-server."""
     from pinfold import cks
 
-    with cks.serve_time(key_file, port=port, **asdict(on)) as url:
+    with cks.serve_time(
+        key_file, port=port, requests_per_minute=requests_per_minute, **asdict(on)
+    ) as url:
         stay_serving(url, "Serving this machine's time.", json)

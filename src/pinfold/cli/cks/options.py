@@ -4,7 +4,6 @@ import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import msgspec
@@ -27,7 +26,6 @@ KeyName = Annotated[
 ]
 Label = Annotated[str, typer.Option(metavar="TEXT", help="Your name for the key.")]
 Group = Annotated[str, typer.Option(metavar="NAME", help="A group that you administer.")]
-Out = Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")]
 
 WHEN = "a date such as 2030-01-31 or '2030-01-31 12:00', in UTC, or a period such as '3 days'"
 
@@ -71,13 +69,6 @@ def ask_new(name: str) -> str:
     spell = partial(canonical_new_pin, what=name)
     spell(typed := ask_secret(name, confirm_as=spell))
     return typed
-
-
-def read_file(path: Path, limit: int) -> bytes:
-    with path.open("rb") as file:
-        if len(data := file.read(limit + 1)) > limit:
-            raise InputError(f"{path} is over the limit of {limit:,} bytes")
-    return data
 
 
 def report(result: object, json: bool) -> None:

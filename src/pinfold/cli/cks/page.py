@@ -5,9 +5,8 @@ from typing import Annotated
 
 import typer
 
-from pinfold.cli.cks.connection import CaFile, Enclave
-from pinfold.cli.cks.options import Out
-from pinfold.cli.inputs import Force, check_writable, folder_or_url
+from pinfold.cli.enclaves import CaFile, Enclave
+from pinfold.cli.inputs import Force, Out, check_writable, folder_or_url
 from pinfold.cli.output import JsonFlag, print_json, say
 from pinfold.common.files import write_durably
 from pinfold.errors import InputError

@@ -1,6 +1,5 @@
 """Using a master key: a pad, and then to encrypt, decrypt or sign (Figure 3)."""
 
-
 from pinfold.errors import StoreDamaged
 from pinfold.scaletrust import limits, templates
 from pinfold.scaletrust import messages as m
@@ -11,7 +10,6 @@ from pinfold.scaletrust.enclave.visit import Visit
 from pinfold.scaletrust.errors import SessionLost
 from pinfold.scaletrust.hsm.commands import Arguments, F, digest
 from pinfold.scaletrust.hsm.cryptoki import Attribute as A
-from pinfold.scaletrust.hsm.cryptoki import Mechanism
 
 DATA_KEY_SIZE = 48  # a salt, and then the key
 _DATA = Holding(Role.DATA)
@@ -74,8 +72,7 @@ def sign(visit: Visit, request: m.Sign) -> Job[m.Signatures]:
         master, left = batches[key.id].handle, batches.pop(key.id).left
     else:
         raise SessionLost("the batch has ended")
-    rsa = Mechanism.RSA_PKCS_PSS if request.pss else Mechanism.RSA_PKCS
-    mechanism = Mechanism.ECDSA if key.type == "p256" else rsa
+    mechanism = templates.signing(key.type, request.pss)
     given = (Arguments(each, mechanism, pss=request.pss) for each in request.inputs)
     signatures = [script.add(F.SIGN, (master,), each) for each in given]
     left = max(0, left - len(signatures)) if len(batches) < limits.MAX_HELD else 0

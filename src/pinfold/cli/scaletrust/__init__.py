@@ -1,0 +1,29 @@
+"""`pinfold scaletrust`. Each command imports what it needs, so that --help stays quick."""
+
+import typer
+
+from pinfold.cli.grouped import expanded
+from pinfold.cli.scaletrust import data, keys, operating
+
+app = typer.Typer(help="Many tenants on one HSM, safe from its operator.", rich_markup_mode=None)
+
+for command in (
+    operating.init,
+    operating.identity,
+    operating.serve,
+    operating.log,
+    keys.create_vhsm,
+    keys.gen_key,
+    keys.keys,
+    keys.public_key,
+    keys.wrap,
+    keys.unwrap,
+    keys.delete_key,
+    keys.audit,
+    data.encrypt,
+    data.decrypt,
+    data.data_key,
+    data.sign,
+    data.verify,
+):
+    app.command()(expanded(command))
