@@ -46,9 +46,7 @@ def init(
     ) as service:
         found = service.identity()
     say(f"Made a service in {directory}. Its fingerprint is {found.fingerprint}.")
-    say(
-        "Note: the enclave and the HSM's log are only processes, and protect nothing from this user."
-    )
+    say("Note: the enclave and the HSM's log are only processes, which hide nothing from you.")
     if json:
         print_json(found)
 
