@@ -3,6 +3,7 @@
 import json
 import shutil
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -35,10 +36,12 @@ def test_a_store_reopens_and_its_old_copy_does_not(tmp_path, anchor):
     with Store.create(place, tmp_path / "anchor", anchor=anchor) as store:
         key = join(store, "alice").gen_key()
     shutil.copytree(place, copy)
+    with pytest.raises(StoreRolledBack, match="is a copy of"):
+        Store(copy).identity()
     with Store(place) as store:
         assert signs(log_in(store, "alice"), key)
-    with pytest.raises(StoreRolledBack):
-        Store(copy).identity()
+    with pytest.raises(StoreRolledBack, match="older than its anchor"):
+        Store(copy, anchor_dir=tmp_path / "anchor").identity()
     with Store(place) as store:
         assert store.identity().enclave == trust.current(PROGRAM)
     assert not [
@@ -80,8 +83,9 @@ def test_a_moved_or_wrong_anchor(tmp_path, place):
     Store.create(tmp_path / "other", tmp_path / "other anchor")
     with pytest.raises(StoreDamaged, match="another enclave's or anchor's"):
         Store(place, anchor_dir=tmp_path / "other anchor").identity()
-    with Store(place, anchor_dir=tmp_path / "moved") as store:
-        assert store.identity().instances == 1
+    for anchor_dir in (tmp_path / "moved", None):
+        with Store(place, anchor_dir=anchor_dir) as store:
+            assert store.identity().instances == 1
 
 
 def test_a_newer_or_damaged_header(place):
@@ -115,6 +119,13 @@ def test_peers_in_folders_are_a_backup(tmp_path):
         Store.create(each, f"{each}-anchor", peers=set(places) - {each})
     with Store(places[0]) as store:
         key = join(store, "alice").gen_key()
+
+    def sign_at(place):
+        with Store(place) as store:
+            return signs(log_in(store, "alice"), key)
+
+    with ThreadPoolExecutor() as threads:
+        assert all(threads.map(sign_at, places[:2]))
     shutil.rmtree(places[0])
     shutil.rmtree(f"{places[0]}-anchor")
     with Store(places[2]) as store:

@@ -117,6 +117,7 @@ def test_a_long_log_is_read_in_pages(alice, key):
         (lambda a: a.delegate("work", []), "from 1 to 1,000 users"),
         (lambda a: a.delegate("work", 7), "name is text"),
         (lambda a: a.lock("work", float("nan")), "Unix seconds"),
+        (lambda a: a.set_policy("work", Policy(expires=3600)), "has passed"),
         (lambda a: Policy(uses=-1), "whole number"),
         (lambda a: Policy(operations=["verify"]), "among sign and decrypt"),
     ],

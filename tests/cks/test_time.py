@@ -93,7 +93,7 @@ def test_the_hosts_word_ends_deadlines_but_no_wait(bed, machine, store, bob):
     power_off(bed, machine, 10**6)
     with pytest.raises(BackedOff):
         alice.overview()
-    for key, why in ((expiring, "has expired"), (locked, "is locked")):
+    for key, why in ((expiring, "has expired"), (locked, "locked for 101 s more")):
         with pytest.raises(PolicyRefused, match=why):
             bob.sign(key, b"data")
 

@@ -1,5 +1,6 @@
 import base64
 import json
+import os
 import shutil
 import subprocess
 import time
@@ -45,6 +46,14 @@ def test_openssl_accepts_a_signature(tmp_path, kind):
     assert openssl("dgst -sha256 -verify public.pem -signature sig file") == b"Verified OK\n"
     with pytest.raises(InputError, match="--force"):
         alice(f"sign file --key {key['key_id']} --out sig")
+
+
+def test_force_replaces_only_a_plain_file_of_ones_own(tmp_path):
+    os.mkfifo("pipe")
+    os.symlink("elsewhere", "link")
+    for out in ("pipe", "link", "-", "store/cks.json", next((tmp_path / "anchor").glob("*.hsm"))):
+        with pytest.raises(InputError, match=r"name a plain file|part of one of the inputs"):
+            alice(f"sign file --key any --out {out} --force")
 
 
 def test_openssl_keys_are_imported_and_decrypt(tmp_path):

@@ -46,7 +46,8 @@ def test_each_operation():
         alice("sign file --name signer --out sig")
         Path("public").write_text(alice("public-key --name signer"))
         subprocess.run(
-            ["openssl", *["dgst", "-sha256", "-verify", "public", "-signature", "sig", "file"]], check=True
+            ["openssl", *["dgst", "-sha256", "-verify", "public", "-signature", "sig", "file"]],
+            check=True,
         )
         alice("verify file --name signer --signature sig")
         with pytest.raises(Refused, match="not signer's on sealed"):

@@ -1,7 +1,8 @@
 """All that a user can ask of a store."""
 
 import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 from pinfold.cks import key_files, limits
@@ -9,10 +10,13 @@ from pinfold.cks import messages as m
 from pinfold.cks.client import A, Client, stretch
 from pinfold.cks.errors import CodeNeeded, UnknownKey
 from pinfold.cks.policy import Policy
+from pinfold.common.moments import moment
 from pinfold.common.numbers import check_whole
 from pinfold.common.pins import canonical_new_pin, canonical_pin
 from pinfold.common.text import canonical_text
-from pinfold.errors import InputError
+from pinfold.errors import InputError, PinfoldError
+
+_GRACE = 3600  # seconds by which an expiry may have passed, and be no mistake
 
 KeyName = str | m.Key
 """A key, its id, or the label of one's own."""
@@ -152,7 +156,8 @@ class Account:
 
         With `keep` they also stay here, and each copy counts its own uses.
         """
-        target.overview()  # so that a wrong password there changes nothing here
+        with _there():
+            target.overview()  # so that a wrong password there changes nothing here
         evidence, report = target._client.attest()
         fingerprint, group = report.said.charter.fingerprint, _group(group)
         reset = canonical_pin(reset_password, "reset password")
@@ -161,14 +166,17 @@ class Account:
             self.overview()
         leave = m.Leave(evidence, report.measurement, fingerprint, target.user, group)
         parcel = self._client.ask(login, leave, m.Parcel)
-        arrived = target._ask(m.Arrive(parcel.sealed, group), m.Keys).keys
+        with _there():
+            arrived = target._ask(m.Arrive(parcel.sealed, group), m.Keys).keys
         for key_id in () if keep else parcel.keys:
             self.delete_key(key_id)
         return arrived
 
     def _ask(self, request: m.Request, kind: type[A]) -> A:
         """A code works once, and then the session stands for it."""
-        code = self._code
+        code, policy = self._code, getattr(request, "policy", Policy())
+        if policy.expires is not None and policy.expires < self._client.now() - _GRACE:
+            raise InputError(f"{moment(policy.expires)} has passed; an expiry is in Unix seconds")
         if isinstance(code, str):
             self._code = None
         try:
@@ -183,6 +191,15 @@ class Account:
     def _login(self, code: str | None) -> m.Login:
         digits = "" if code is None else _digits(code)
         return m.Login(self.user, self._password, digits, self._session)
+
+
+@contextmanager
+def _there() -> Iterator[None]:
+    try:
+        yield
+    except PinfoldError as error:
+        error.args = (f"at the other store, {error}. No key was removed here",)
+        raise
 
 
 def user_name(text: str) -> str:

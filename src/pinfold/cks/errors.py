@@ -34,3 +34,5 @@ class UnknownKey(InputError):
 
 class StaleQuote(ServiceUnavailable):
     """The enclave no longer has the channel key that the request is for."""
+
+    is_routine = True  # so a server does not report it

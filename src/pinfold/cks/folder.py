@@ -1,7 +1,8 @@
 """How an instance lies in a folder, and how it is run from there."""
 
+import os
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +16,8 @@ from pinfold.cks.links import Http, Peer
 from pinfold.cks.services import Services
 from pinfold.common import headers, randomness
 from pinfold.common.files import write_durably
-from pinfold.errors import Refused, StoreDamaged
+from pinfold.common.locking import sole
+from pinfold.errors import Refused, StoreDamaged, StoreRolledBack
 from pinfold.hardware import lone_anchor
 from pinfold.hardware.enclave import home
 from pinfold.service.places import is_url
@@ -29,6 +31,7 @@ class Header(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The host's settings. The enclave relies on none of them."""
 
     version: int
+    folder: str  # where it was last used
     anchor: str  # its backend, with any settings
     anchor_dir: str
     peers: list[str]
@@ -38,7 +41,7 @@ class Header(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 def read_header(store: Path) -> Header:
     header = headers.read_header(path := store / HEADER, Header, VERSION, "a key store")
-    if any("\0" in place for place in (header.anchor_dir, *header.peers)):
+    if any("\0" in place for place in (header.folder, header.anchor_dir, *header.peers)):
         raise StoreDamaged(f"the store is damaged: {path} names an impossible place")
     return header
 
@@ -63,7 +66,10 @@ def opened(
     wait: float = home.WAIT_SECONDS,
 ) -> Iterator[Host]:
     """Holds the store and its anchor against all others. `enclave` is the measurement to trust."""
-    header = read_header(store)
+    header = read_header(store := store.resolve())
+    anchor_dir = anchor_dir and anchor_dir.resolve()
+    if not anchor_dir:
+        _check_no_copy(store, Path(header.folder))
     anchor_dir = anchor_dir or Path(header.anchor_dir)
     lone_anchor.check_apart(store, anchor_dir)
     if not anchor_dir.is_dir() or not any(path.name != home.LOCK for path in anchor_dir.iterdir()):
@@ -81,7 +87,34 @@ def opened(
         launch = partial(own.launch, PROGRAM, enclave, services, OCALLS)
         host = stack.enter_context(closing(Host(launch, services, home.read_part(store / CARD))))
         host.start()
+        placed = msgspec.structs.replace(header, folder=str(store), anchor_dir=str(anchor_dir))
+        if placed != header:
+            headers.write_header(store / HEADER, placed)
         yield host
+
+
+@contextmanager
+def in_turn(store: Path) -> Iterator[None]:
+    """Two instances that ran their peers at once would each hold what the other needs."""
+    peers = [Path(each) for each in read_header(store).peers if not is_url(each)]
+    folders = [each for each in peers if (each / HEADER).is_file()]
+    busy = f"{store}, or one of its peers, is open elsewhere"
+    with (
+        sole(min(store, *folders) / "turn", busy, seconds=home.WAIT_SECONDS)
+        if folders
+        else nullcontext()
+    ):
+        yield
+
+
+def _check_no_copy(store: Path, last: Path) -> None:
+    """Whichever of two copies is used first leaves the other rolled back, for good."""
+    is_another = os.path.isfile(last / CARD) and not last.samefile(store)
+    if is_another and home.read_part(last / CARD) == home.read_part(store / CARD):
+        raise StoreRolledBack(
+            f"{store} is a copy of {last}, and only one can go on: the other is then rolled "
+            "back. To use this one, name its anchor with --anchor-dir"
+        )
 
 
 class _Neighbour(ExitStack):

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import NoReturn, TypeVar
 
 from pinfold.cks.attestation import Report, attested
 from pinfold.cks.links import Peer
@@ -35,8 +35,13 @@ class Services(Blocks):
         for peer in self._peers:
             if instance not in self._by_key and peer not in self._by_key.values():
                 self._meet(peer)
-        link = self._by_key.get(instance)
-        return self._try(link, "a peer", lambda: link.peer(message)) if link else None
+        if link := self._by_key.get(instance):
+            return self._try(link, "a peer", lambda: link.peer(message) or _stranger())
+        return (
+            self._try(instance, "a peer", _stranger)
+            if len(self._by_key) == len(self._peers)
+            else None
+        )
 
     def ask_time(self, nonce: bytes) -> bytes | None:
         ask = self._time_server
@@ -69,3 +74,9 @@ class Services(Blocks):
             return None
         self._failing.discard(party)
         return result
+
+
+def _stranger() -> NoReturn:
+    raise ServiceUnavailable(
+        "one of the two has been made afresh, and so is no longer of the store"
+    )

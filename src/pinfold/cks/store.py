@@ -91,7 +91,7 @@ class Store:
             raise InputError("a time server is a URL")
         server = None if time_server is None else address_of(time_server)
         settings = read_kind(anchor), str(anchor_path), others, server, authority_in(ca_file)
-        folder.create(path, folder.Header(folder.VERSION, *settings))
+        folder.create(path, folder.Header(folder.VERSION, str(path), *settings))
         return cls(path)
 
     def identity(self) -> Identity:
@@ -179,9 +179,11 @@ class Store:
         url = self._address
         if not is_url(url):
             try:
-                return stack.enter_context(
-                    folder.opened(Path(url), self._anchor_dir, self._enclave)
-                )
+                with ExitStack() as held:
+                    held.enter_context(folder.in_turn(path := Path(url)))
+                    host = held.enter_context(folder.opened(path, self._anchor_dir, self._enclave))
+                    stack.push(held.pop_all())
+                    return host
             except Served as served:
                 url = served.url
         return stack.enter_context(closing(Http(url, self._authority, _SECONDS)))

@@ -13,5 +13,6 @@ Enclave = Annotated[
     str | None, typer.Option(metavar="HEX", help="The measurement to trust, if not Pinfold's own.")
 ]
 CaFile = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="For a URL: the TLS certificates to trust.")
+    Path | None,
+    typer.Option(metavar="FILE", help="For a server with TLS: the certificates to trust."),
 ]

@@ -54,7 +54,7 @@ def print_inputs(rows: Iterable[Sequence[str]]) -> None:
 
 
 def check_writable(paths: Iterable[Path | None], force: bool, inputs: Iterable[object]) -> None:
-    """Before the work, so that none is lost. Any of the `inputs` may be the name of a file."""
+    """Before the work, so that none is lost. Any of the `inputs` may name a file or a folder."""
     read = {os.path.realpath(name) for name in inputs if isinstance(name, str | Path)}
     wanted = [path for path in paths if path]
     if len({path.resolve() for path in wanted}) < len(wanted):
@@ -64,6 +64,10 @@ def check_writable(paths: Iterable[Path | None], force: bool, inputs: Iterable[o
             raise InputError(f"{path} is not a file's name in a folder that exists")
         if os.path.realpath(path) in read:
             raise InputError(f"{path} is one of the inputs; choose another name")
+        if str(path) == "-" or path.is_symlink() or (path.exists() and not path.is_file()):
+            raise InputError(f"{path} is a link, a device or a stream; name a plain file")
+        if path.exists() and read & set(map(str, path.resolve().parents)):
+            raise InputError(f"{path} is a part of one of the inputs; choose another name")
         if path.exists() and not force:
             raise InputError(f"{path} exists; choose another name, or pass --force")
 

@@ -41,7 +41,7 @@ def encode_error(error: Exception, private: str = "") -> tuple[int, bytes]:
         error, status = Refused("the service has failed"), 500
     by_type = next((code for kind, code in _STATUS if isinstance(error, kind)), None)
     status = status or by_type or (503 if error.retry else 409)
-    if status >= 500:
+    if status >= 500 and not getattr(error, "is_routine", False):
         logging.getLogger("pinfold").warning("a request failed: %s", error)
     message = str(error).replace(private, "DIR") if private else str(error)
     return status, problem(type(error).__name__, message, retry=error.retry)

@@ -70,7 +70,9 @@ class Visit:
             self.about(owner, found[0])
             return owner, found[0]
         if owner is self.user:
-            raise UnknownKey(f"you have no key with the id or label {name!r}")
+            raise UnknownKey(
+                f"you have no key with the id or label {name!r}; a shared key goes by its id"
+            )
         raise PolicyRefused(f"no key {name} is delegated to you")
 
     def managed(self, name: str) -> tuple[Held, HeldKey]:
@@ -85,7 +87,7 @@ class Visit:
             return self.user
         held = self.batch.named(group) if group.startswith(GROUP_MARK) else None
         if not held or not self.manages(held):
-            raise PolicyRefused(f"you are no admin of a group {group!r}")
+            raise PolicyRefused(f"you are no admin of the group {group!r}")
         self.owner = held
         return held
 

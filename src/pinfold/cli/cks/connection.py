@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pinfold.cli.enclaves import CaFile, Enclave, Fingerprint
-from pinfold.cli.inputs import folder_or_url, period_of
+from pinfold.cli.inputs import check_writable, folder_or_url, period_of
 from pinfold.common.prompts import ask_secret
 
 if TYPE_CHECKING:
@@ -45,6 +45,14 @@ class Connection:
             anchor_dir=self.anchor_dir,
             patience=patience,
         )
+
+    def check_writable(self, out: Path, force: bool, *inputs: Path) -> None:
+        from pinfold.cks import folder
+
+        own = [self.store, self.anchor_dir]
+        if Path(self.store, folder.HEADER).is_file():
+            own.append(folder.read_header(Path(self.store)).anchor_dir)
+        check_writable([out], force, [*own, *inputs])
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,7 +13,7 @@ import typer
 from pinfold.cli.cks.connection import Login
 from pinfold.cli.cks.options import Group, KeyName, Label, Limits, report
 from pinfold.cli.enclaves import Enclave
-from pinfold.cli.inputs import Force, Out, Yes, check_writable, confirm, read_file
+from pinfold.cli.inputs import Force, Out, Yes, confirm, read_file
 from pinfold.cli.output import JsonFlag, print_table, say
 from pinfold.common.files import write_durably
 from pinfold.common.moments import moment
@@ -23,6 +23,7 @@ from pinfold.errors import InputError
 
 if TYPE_CHECKING:
     from pinfold.cks.messages import Key
+    from pinfold.cks.policy import Policy
 
 _MAX_CIPHERTEXT = 2**12
 
@@ -60,12 +61,15 @@ def import_key(
 def keys(me: Login, json: JsonFlag = False) -> None:
     """List the keys that you own or share in, with their delegations."""
     with me.account() as account:
-        found = account.overview().keys
+        overview = account.overview()
+    found, now = overview.keys, overview.time
     rows = list[tuple[str, ...]]()
     for key in found:
         lock = f", locked until {moment(key.locked_until)}" if key.locked_until else ""
-        rows.append((key.key_id, key.type, key.label, key.owner, str(key.policy) + lock))
-        rows += [("", "", "", f"to {who}", str(each)) for who, each in key.delegates.items()]
+        rows.append((key.key_id, key.type, key.label, key.owner, _dated(key.policy, now) + lock))
+        rows += [
+            ("", "", "", f"to {who}", _dated(each, now)) for who, each in key.delegates.items()
+        ]
     if json:
         report(found, json)
     elif rows:
@@ -95,7 +99,7 @@ def sign(
     """Sign a file, as `openssl dgst -sha256 -verify` expects."""
     from pinfold.cks.account import hash_named
 
-    check_writable([out], force, [file])
+    me.check_writable(out, force, file)
     with file.open("rb") as data:
         digest = hashlib.file_digest(data, hash := hash_named(hash)).digest()
     with me.account() as account:
@@ -118,7 +122,7 @@ def decrypt(
     json: JsonFlag = False,
 ) -> None:
     """Decrypt one RSA block, or agree on a secret by ECDH, as `openssl pkeyutl` does."""
-    check_writable([out], force, [file])
+    me.check_writable(out, force, file)
     ciphertext = _as_point(read_file(file, _MAX_CIPHERTEXT))
     with me.account() as account:
         write_durably(out, [plaintext := account.decrypt(key, ciphertext, padding=padding)])
@@ -191,6 +195,10 @@ def migrate(
     say(f"{'Copied' if keep else 'Moved'} {counted(len(moved), 'key')}.")
     say("Delegations, locked keys and the audit log do not move.")
     report(moved, json)
+
+
+def _dated(policy: "Policy", now: int) -> str:
+    return f"{policy} (expired)" if (policy.expires or now + 1) <= now else str(policy)
 
 
 def _print_new(key: "Key", json: bool) -> None:

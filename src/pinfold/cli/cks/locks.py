@@ -9,7 +9,7 @@ import typer
 from pinfold.cli.cks.connection import Login
 from pinfold.cli.cks.options import WHEN, KeyName, report, time_of
 from pinfold.cli.enclaves import Enclave
-from pinfold.cli.inputs import Force, Out, Yes, check_writable, confirm, read_file
+from pinfold.cli.inputs import Force, Out, Yes, confirm, read_file
 from pinfold.cli.output import JsonFlag, say
 from pinfold.common.display import duration
 from pinfold.common.files import write_durably
@@ -28,7 +28,11 @@ def lock(
     """Stop everyone, and you too, from using a key until a set time."""
     end = time_of(until)
     if not yes:
-        confirm(f"cannot be undone before {moment(end)}", "Go on?", "nothing was locked")
+        confirm(
+            f"locks {key!r} until {moment(end)}, and cannot be undone",
+            "Go on?",
+            "nothing was locked",
+        )
     with me.account() as account:
         locked = account.lock(key, end)
     say(f"Locked the key {locked.key_id} until {moment(end)}.")
@@ -44,7 +48,7 @@ def prove_lock(
     json: JsonFlag = False,
 ) -> None:
     """Write the enclave's word that a key is locked."""
-    check_writable([out], force, [])
+    me.check_writable(out, force)
     with me.account() as account:
         write_durably(out, [account.prove_lock(key, challenge)])
     say(f"Wrote the proof to {out}.")

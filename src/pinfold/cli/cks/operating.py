@@ -44,13 +44,15 @@ def init(
         found = None if peers else made.identity()
     say(f"Made a store in {store}, with its anchor in {anchor_dir}.")
     say(
-        f"Its fingerprint, for its users to check, is {found.fingerprint}."
+        "Its users check it by this fingerprint."
         if found
         else "Once its peers are made too, `pinfold cks identity` gives their fingerprint."
     )
-    say("Note: the enclave is only a process, so whoever runs the store can read its keys.")
     if json:
         print_json({"fingerprint": found and found.fingerprint})
+    elif found:
+        print(found.fingerprint, flush=True)
+    say("Note: the enclave is only a process, so whoever runs the store can read its keys.")
 
 
 def identity(to: Connection, json: JsonFlag = False) -> None:

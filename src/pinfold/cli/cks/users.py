@@ -104,7 +104,9 @@ def second_factor(
             account.overview()
             secret = _typed_secret() if own_secret else _new_secret(account.user)
             account.enable_second_factor(secret, ask_secret("code from the app"))
-    say(f"The second factor is {'off' if off else 'on'}.")
+    say(
+        "The second factor is off." if off else "It is on. Each code works once: wait for the next."
+    )
     report({"second_factor": not off}, json)
 
 

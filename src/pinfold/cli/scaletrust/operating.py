@@ -45,10 +45,9 @@ def init(
         token=token,
     ) as service:
         found = service.identity()
-    say(f"Made a service in {directory}. Its fingerprint is {found.fingerprint}.")
+    say(f"Made a service in {directory}. Its tenants check it by this fingerprint.")
+    print_json(found) if json else print(found.fingerprint, flush=True)
     say("Note: the enclave and the HSM's log are only processes, which hide nothing from you.")
-    if json:
-        print_json(found)
 
 
 def identity(to: Connection, json: JsonFlag = False) -> None:

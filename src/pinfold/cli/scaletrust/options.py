@@ -44,4 +44,4 @@ class Vhsm(Connection):
             yield service.tenant(self.tenant, batch=batch)
 
     def check_writable(self, force: bool, inputs: list[Path], *outputs: Path) -> None:
-        check_writable(outputs, force, [self.tenant, *inputs])
+        check_writable(outputs, force, [self.directory, self.tenant, *inputs])

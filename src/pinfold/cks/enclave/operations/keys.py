@@ -113,7 +113,12 @@ def _keep(
 def _permitted(visit: Visit, name: str, operation: str) -> tuple[HeldKey, list[Rights]]:
     """The key, and each policy that a use counts against."""
     owner, key = visit.usable(name)
-    if visit.lock_left(key):
+    if left := visit.lock_left(key):
+        if key.locked_until < visit.time.now // 1000:
+            raise PolicyRefused(
+                f"the key is locked for {left // 1000 + 1:,} s more, which pass only while the "
+                "store's anchor is on; serve the store"
+            )
         raise PolicyRefused(f"the key is locked until {moment(key.locked_until)}")
     rights.check(key.rights, "the key's policy", operation, visit.time)
     if share := visit.share(owner, key):
