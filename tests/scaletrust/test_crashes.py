@@ -93,6 +93,32 @@ def test_a_crash_while_a_key_is_made(service, alice, victim, function):
     assert real_alarms(alice) == []
 
 
+def test_a_key_that_was_half_stored_frees_its_room_and_a_lost_reply_makes_no_second(tmp_path):
+    needs_backend("pkcs11")
+    with Service.create(tmp_path / "service", capacity=1) as service:
+        tenant, stored = service.create_vhsm(tmp_path / "tenant"), []
+        die_at(
+            service,
+            "enclave",
+            lambda c: stored or stored.extend([1] * (c.function == F.CREATE_OBJECT)),
+        )
+        with pytest.raises(DeviceUnavailable):
+            tenant.generate_key("k")
+        host, line = service._link(), service._link().line
+
+        def command(wire, command):
+            stored.extend([1] * (command.function == F.CREATE_OBJECT))
+            return wire.run(command)
+
+        def call(arrival):
+            before, answer = len(stored), host.process([arrival])[0]
+            return answer if len(stored) == before else b""
+
+        line.command, host.call = command, call
+        tenant.generate_key("k")
+        assert (len(stored), [key.name for key in tenant.keys()]) == (2, ["k"])
+
+
 def test_a_killed_host(place, service, alice, tmp_path):
     alice.generate_key_pair("k")
     service.close()

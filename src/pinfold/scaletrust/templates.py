@@ -60,7 +60,10 @@ def signing(type: str, pss: object) -> Mechanism:
 WRAP_ONLY: dict[int, bool] = {
     flag: value for flag, value in SHARED_SECRET.items() if isinstance(value, bool)
 }
-VHSM_KEY = private(KeyType.RSA, A.TOKEN, A.UNWRAP) | {A.UNWRAP_TEMPLATE: WRAP_ONLY}
+VHSM_KEY = private(KeyType.RSA, A.TOKEN, A.UNWRAP) | {
+    A.UNWRAP_TEMPLATE: WRAP_ONLY,
+    A.ALLOWED_MECHANISMS: Mechanism.RSA_PKCS_OAEP,
+}
 VHSM_FLAGS: dict[int, bool] = {
     **dict.fromkeys((A.LOCAL, A.SENSITIVE, A.NEVER_EXTRACTABLE, A.UNWRAP), True),
     **dict.fromkeys((A.MODIFIABLE, A.COPYABLE, A.DECRYPT, A.SIGN, A.DERIVE), False),

@@ -36,6 +36,7 @@ class Tenant:
         self._file, self._lock = tenant_file.read(path), threading.RLock()
         self._session: Session | None = None
         self._stamp: object = None
+        self._on_trust: set[bytes] = set()  # the lineages that have signed in batches
 
     def generate_key(self, name: str) -> Key:
         """C_GenerateKey: AES-256, to encrypt and to wrap."""
@@ -173,12 +174,16 @@ class Tenant:
         ]
 
     def close(self) -> None:
-        """Ends any open batch, and raises if its audit fails. The tenant may be used again."""
+        """Raises if a key that has signed in a batch is revoked. The tenant may be used again."""
         with self._lock:
+            signed, self._on_trust = self._on_trust, set()
+            revoked = self._overview().revoked if signed else {}
             session, self._session = self._session, None
             if session and session.is_open:
                 with suppress(ServiceUnavailable, DeviceUnavailable):
                     session.ask(m.Close(), m.Done)
+        for lineage in signed & revoked.keys():
+            raise KeyRevoked(f"a key that signed in a batch is revoked: {revoked[lineage]}")
 
     def __enter__(self) -> Self:
         return self
@@ -191,6 +196,9 @@ class Tenant:
         name = _name(name)
 
         def job(session: Session) -> m.KeyInfo:
+            saved = self._file.keys.get(name)
+            if saved and saved.info in session.ask(m.Describe(), m.Overview).keys:
+                return saved.info  # the reply to an earlier try was lost
             key = (made := make(session)).key
             kek = session.from_hsm(made.kek)
             self._file.keys[name] = OwnKey(key.id, key.lineage, key.type, key.public, kek)
@@ -235,6 +243,7 @@ class Tenant:
             request = m.Sign(key.id, kek, inputs[done : done + most], scheme.pss, self._batch)
             reply = session.ask(request, m.Signatures)
             session.batches[key.id] = reply.left
+            self._on_trust.update([key.lineage] if left else [])
             return reply.signatures
 
         while len(signatures) < len(inputs):

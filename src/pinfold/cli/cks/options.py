@@ -27,7 +27,7 @@ KeyName = Annotated[
 Label = Annotated[str, typer.Option(metavar="TEXT", help="Your name for the key.")]
 Group = Annotated[str, typer.Option(metavar="NAME", help="A group that you administer.")]
 
-WHEN = "a date such as 2030-01-31 or '2030-01-31 12:00', in UTC, or a period in s, min, h, days, weeks or years"
+WHEN = "a date in UTC, such as '2030-01-31 12:00', or a period in s, min, h, days or years"
 
 
 @dataclass(frozen=True, kw_only=True)

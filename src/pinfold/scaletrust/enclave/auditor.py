@@ -108,6 +108,8 @@ class Auditor:
         else:
             self._see_foreign(entry, "was altered on its way", opening.tenant)
             self._audit.touched.update(entry.made)
+            if not entry.code:  # what it made is the insider's, so the rest is no longer the plan
+                del self.state.running[entry.session]
         made |= references(place, entry.made)
         for handle, holds in zip(entry.made, planned.holds, strict=False):
             self.state.watched[handle] = Watched(opening.tenant, opening.number, holds)

@@ -97,6 +97,7 @@ class Commander:
             raise InputError("the session has been opened already")
         new, resets = vhsm.admit(self._registry, request, closed), self._rounds.resets
         if not self._vhsm_key or self._vhsm_key[0] != resets:
+            yield from vhsm.tidy(self._registry.state)
             self._vhsm_key = resets, (yield from vhsm.find(self._registry.state.charter))
         script = Script(request.tenant, nonce)
         secret = yield from vhsm.establish(script, self._vhsm_key[1], request.secret, bool(new))

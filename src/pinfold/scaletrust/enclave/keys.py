@@ -9,7 +9,7 @@ from pinfold.scaletrust.enclave.marks import Holding, Role
 from pinfold.scaletrust.enclave.registry import Stored
 from pinfold.scaletrust.enclave.script import Job, Script
 from pinfold.scaletrust.enclave.visit import Visit
-from pinfold.scaletrust.errors import SessionLost
+from pinfold.scaletrust.errors import SessionLost, TokenFull
 from pinfold.scaletrust.hsm.commands import Arguments, F, digest
 from pinfold.scaletrust.hsm.cryptoki import Attribute as A
 
@@ -25,12 +25,8 @@ def describe(visit: Visit, _: m.Describe) -> Job[m.Overview]:
 
 
 def close(visit: Visit, _: m.Close) -> Job[m.Done]:
-    """The audit that follows covers any open batch."""
-    keys = [visit.tenant.keys[id].info for id in visit.session.batches if id in visit.tenant.keys]
     (script := visit.script()).destroy(*visit.session.release())
     yield script
-    for key in keys:
-        visit.check(key)
     return m.Done()
 
 
@@ -59,7 +55,14 @@ def keep(visit: Visit, _: m.Keep) -> Job[m.Done]:
     _check_room(visit)
     (key, blob), visit.session.unsaved, script = visit.session.unsaved, None, visit.script()
     script.add(F.CREATE_OBJECT, (), Arguments(template=visit.stored(key) | {A.VALUE: blob}))
-    yield script
+    visit.registry.state.unfinished.add(key.id)
+    visit.registry.commit()
+    try:
+        yield script
+    except TokenFull:
+        visit.registry.state.unfinished.remove(key.id)
+        raise
+    visit.registry.state.unfinished.remove(key.id)
     visit.tenant.keys[key.id], visit.blobs[key.id] = Stored(key, digest(blob)), blob
     visit.registry.put(visit.session.tenant, visit.tenant)
     return m.Done()
@@ -82,8 +85,10 @@ def wrap(visit: Visit, request: m.Wrap) -> Job[m.Sealed]:
         raise Refused(f"a tenant wraps at most {limits.MAX_WRAPS:,} keys")
     script, pad = visit.script(), visit.take_pad("aes", count=2)
     wrapping, key = pad.keys
-    visit.tenant.wrapped.setdefault(wrapping.lineage, set()).add(key.lineage)
-    visit.registry.put(visit.session.tenant, visit.tenant)
+    if key.lineage not in (inside := visit.tenant.wrapped.setdefault(wrapping.lineage, set())):
+        inside.add(key.lineage)
+        visit.registry.put(visit.session.tenant, visit.tenant)
+        visit.registry.commit()  # before the host has seen the wrapped key
     outer = visit.restore(script, pad, 0, request.keks[0], A.WRAP)
     inner = visit.restore(script, pad, 1, request.keks[1], A.EXTRACTABLE)
     sealed = script.wrap(inner, under=outer)

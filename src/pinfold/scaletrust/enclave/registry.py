@@ -33,6 +33,7 @@ class State(Mutable):
     born: int  # the anchor's counter, when the service was made
     checkpoint: Checkpoint
     alarms: list[Alarm] = []  # that concern no one tenant
+    unfinished: set[bytes] = set()  # keys that may be in the token, and are nobody's yet
 
 
 class Registry:

@@ -58,7 +58,7 @@ class Rounds:
     def run(self, scripts: Sequence[Script]) -> list[PinfoldError | None]:
         numbered = {next(self._numbers): script for script in scripts}
         self.unaudited |= numbered
-        if len(self.unaudited) < _MAX_UNAUDITED and not any(each.audited for each in scripts):
+        if len(self.unaudited) < _MAX_UNAUDITED and all(each.on_trust for each in scripts):
             send(self._host, self._key, numbered, None)
             return [script.failure() for script in scripts]
         nonces = [script.nonce for script in scripts if script.nonce]
@@ -118,7 +118,7 @@ class Rounds:
                 handles.update(entry.used, entry.made)
                 continue
             where = entry.number if entry else self._auditor.state.position.number
-            audit.findings.append(Finding(where, what, script.tenant))
+            audit.findings.append(Finding(where, what, script.tenant, script.on_trust))
             return what
         return "someone else used this operation's keys in the HSM" * bool(handles & self.spoilt)
 

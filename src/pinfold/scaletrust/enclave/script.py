@@ -16,8 +16,9 @@ _KWP = Mechanism.AES_KEY_WRAP_PAD
 class Script:
     """Each method adds a step, and returns a reference to what it makes."""
 
-    def __init__(self, tenant: bytes = b"", nonce: bytes = b"", *, audited: bool = True) -> None:
-        self.tenant, self.nonce, self.audited = tenant, nonce, audited
+    def __init__(self, tenant: bytes = b"", nonce: bytes = b"") -> None:
+        self.tenant, self.nonce = tenant, nonce
+        self.on_trust: tuple[bytes, ...] = ()  # keys, if their results go out before an audit
         self.steps, self.plan = list[Step](), list[Planned]()
         self.results: list[Result | None] = []
         self.may_fail: set[int] = set()

@@ -12,7 +12,6 @@ from pinfold.scaletrust.hsm.commands import Arguments, F, digest
 from pinfold.scaletrust.hsm.cryptoki import Attribute as A
 
 DATA_KEY_SIZE = 48  # a salt, and then the key
-_DATA = Holding(Role.DATA)
 
 
 def pad(visit: Visit, request: m.Pad) -> Job[m.Shared]:
@@ -39,10 +38,10 @@ def encrypt(visit: Visit, request: m.Encrypt) -> Job[m.Sealed]:
     script, pad = visit.script(), visit.take_pad("aes")
     master, shared = visit.restore(script, pad, 0, request.kek, A.WRAP), None
     if request.frame is None:
-        data = script.generate(templates.DATA, _DATA, DATA_KEY_SIZE)
+        data = script.generate(templates.DATA, _data(pad), DATA_KEY_SIZE)
         shared = script.wrap(data, under=visit.session.secret)
     else:
-        data = script.unwrap(request.frame, templates.DATA, _DATA, under=pad.handle)
+        data = script.unwrap(request.frame, templates.DATA, _data(pad), under=pad.handle)
     sealed = script.wrap(data, under=master)
     script.destroy(pad.handle, data, master)
     yield from visit.using(script, pad.keys)
@@ -53,7 +52,7 @@ def encrypt(visit: Visit, request: m.Encrypt) -> Job[m.Sealed]:
 def decrypt(visit: Visit, request: m.Decrypt) -> Job[m.Shared]:
     script, pad = visit.script(), visit.take_pad("aes", request=request)
     master = visit.restore(script, pad, 0, request.kek, A.UNWRAP)
-    data = script.unwrap(request.blob, templates.DATA, _DATA, under=master)
+    data = script.unwrap(request.blob, templates.DATA, _data(pad), under=master)
     shared = script.wrap(data, under=visit.session.secret)
     script.destroy(pad.handle, data, master)
     yield from visit.using(script, [] if pad.even_if_revoked else pad.keys)
@@ -79,9 +78,17 @@ def sign(visit: Visit, request: m.Sign) -> Job[m.Signatures]:
     if not left:
         script.destroy(master)
     elif master > 0:
-        script.audited, batches[key.id] = False, Batch(master, left, visit.session.last_used)
+        script.on_trust, batches[key.id] = (
+            (key.lineage,),
+            Batch(master, left, visit.session.last_used),
+        )
     yield script
     if left and master < 0:
         batches[key.id] = Batch(script[master].handles[0], left, visit.session.last_used)
     visit.check(key)
     return m.Signatures([script[each].data for each in signatures], left)
+
+
+def _data(pad: OpenPad) -> Holding:
+    """Its theft revokes the key, since a tenant can be kept from seeing a mere alarm."""
+    return Holding(Role.DATA, (pad.keys[0].lineage,))

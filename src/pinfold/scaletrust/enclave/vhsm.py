@@ -11,13 +11,14 @@ from pinfold.scaletrust import limits, templates
 from pinfold.scaletrust import messages as m
 from pinfold.scaletrust.attestation import Charter, certified
 from pinfold.scaletrust.enclave.marks import Holding, Role
-from pinfold.scaletrust.enclave.registry import Registry, Tenant
+from pinfold.scaletrust.enclave.registry import Registry, State, Tenant
 from pinfold.scaletrust.enclave.script import Job, Script
 from pinfold.scaletrust.hsm.certificates import Certified
 from pinfold.scaletrust.hsm.commands import Arguments, F
-from pinfold.scaletrust.hsm.cryptoki import Attribute, Class, KeyType, Mechanism
+from pinfold.scaletrust.hsm.cryptoki import Attribute, Class, Code, KeyType, Mechanism
 
 _FORBIDDEN = Attribute.DECRYPT, Attribute.UNWRAP, Attribute.EXTRACTABLE, Attribute.MODIFIABLE
+_V15 = Mechanism.RSA_PKCS  # with which the key would be a padding oracle for old secrets
 _MAX_NAMESAKES = 16
 _SECRET = Holding(Role.SECRET)
 
@@ -57,6 +58,15 @@ def find(charter: Charter) -> Job[int]:
     raise StoreDamaged("the token has lost the vHSM key")
 
 
+def tidy(state: State) -> Job[None]:
+    """Frees the room of keys that a crash left half stored. No session may be open."""
+    for key in list(state.unfinished):
+        script = Script()
+        script.destroy(script.find(templates.stored(label(state.charter.id, key))))
+        yield script
+        state.unfinished.discard(key)
+
+
 def admit(registry: Registry, request: m.Open, closed: bool) -> Tenant | None:
     """Returns a tenant that is new, to be kept once its vHSM is checked."""
     token, tenant = hashlib.sha256(request.token).digest(), registry.get(request.tenant)
@@ -76,14 +86,17 @@ def establish(script: Script, key: int, wrapped: bytes, check: bool) -> Job[int]
     tries = []
     if check:
         tries.append(script.add(F.DECRYPT, (secret,), Arguments(bytes(16), Mechanism.AES_ECB)))
+        tries.append(script.unwrap(wrapped, wrap_only, _SECRET, under=key, mechanism=_V15))
         for flag in _FORBIDDEN:
             wider = wrap_only | {flag: True}
             tries.append(script.unwrap(wrapped, wider, _SECRET, under=key, mechanism=oaep))
             script.destroy(tries[-1])
     script.may_fail.update(tries)
     yield script
-    if not all(script[each].code for each in tries):
+    if check and not (
+        all(script[each].code for each in tries) and script[tries[1]].code == Code.MECHANISM_INVALID
+    ):
         (undo := Script(script.tenant)).destroy(*script[secret].handles)
         yield undo
-        raise Refused("the token does not enforce the vHSM key's unwrap template")
+        raise Refused("the token does not enforce the vHSM key's unwrap template and mechanism")
     return script[secret].handles[0]

@@ -30,6 +30,7 @@ class Attribute(IntEnum):
     EC_PARAMS = 0x180
     EC_POINT = 0x181
     UNWRAP_TEMPLATE = 0x40000212
+    ALLOWED_MECHANISMS = 0x40000600
 
 
 class Class(IntEnum):
