@@ -1,0 +1,1 @@
+"""The paper's insider, against a throwaway service on this machine. Start at `attacks.run`."""
