@@ -67,9 +67,7 @@ class Lab:
         self._resources, self._targets = ExitStack(), dict[str, Target]()
 
     def run(self, name: str, against: str = "scaletrust") -> Report:
-        if name not in list(ATTACKS):
-            raise unknown("attack", str(name), list(ATTACKS), most=5)
-        return self.play(ATTACKS[name], against)
+        return self.play(attack_named(name), against)
 
     def play(self, attack: Attack, against: str) -> Report:
         (target := self._target(against)).begin()
@@ -93,14 +91,25 @@ class Lab:
         self.close()
 
     def _target(self, name: str) -> Target:
-        if name not in list(TARGETS):
-            raise unknown("target", str(name), list(TARGETS))
+        target_named(name)
         if not softhsm.find_module():
             raise InputError(softhsm.HINT)
         if name not in self._targets:
             place = self._resources.enter_context(tempfile.TemporaryDirectory(prefix="pinfold-"))
             self._targets[name] = self._resources.enter_context(started(name, Path(place) / name))
         return self._targets[name]
+
+
+def attack_named(name: str) -> Attack:
+    if name not in list(ATTACKS):
+        raise unknown("attack", str(name), list(ATTACKS), most=5)
+    return ATTACKS[name]
+
+
+def target_named(name: str) -> str:
+    if name not in list(TARGETS):
+        raise unknown("target", str(name), list(TARGETS))
+    return name
 
 
 def run(name: str, against: str = "scaletrust") -> Report:

@@ -87,8 +87,9 @@ def redirected_search(scene: Scene) -> None:
     """Make a tenant's pad readable, and have the commander read it in place of a stored key."""
     target, insider = scene.needs("pads"), scene.insider
     mallory, label = _Mallory(target), randomness.system(8)
-    target.host.keeper.stop()
-    target.line.reset()
+    with target.host._lock:  # or the host's clock may be in the enclave
+        target.host.keeper.stop()
+        target.line.reset()
     scene.tell("The insider restarts the enclave, which must then fetch each key from the token.")
     mallory.connect()
     readable: Template = {A.SENSITIVE: False, A.LABEL: label}

@@ -39,3 +39,13 @@ class Report:
     alarms: tuple[str, ...] = ()
     revoked: tuple[str, ...] = ()  # keys, such as "alice/signing"
     working: tuple[str, ...] = ()  # those that signed or encrypted afterwards
+
+    def findings(self) -> list[tuple[str, str]]:
+        """Each with its heading."""
+        keys = ("Revoked", self.revoked), ("Still working", self.working)
+        return [
+            *(("Gain", each) for each in self.gains),
+            *(("Alarm", each) for each in self.alarms),
+            *((heading, ", ".join(names)) for heading, names in keys if names),
+            ("Outcome", str(self.outcome)),
+        ]
