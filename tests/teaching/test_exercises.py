@@ -64,6 +64,10 @@ NEAR_MISSES = [
     ("password-bytes", lambda sites: 500 + 270 * sites, "too"),
     ("exposed", lambda audit, diary: {row["site"] for row in audit}, "never"),
     ("exposed", lambda audit, diary: {r["site"] for r in audit} - {s for _, s in diary}, "missed"),
+    ("first-forged", lambda key, lines: len(lines), "too high"),
+    ("first-forged", lambda key, lines: 0, "too low"),
+    ("lost-keys", lambda stolen, wrapped: {stolen, *wrapped.get(stolen, ())}, "missed"),
+    ("lost-keys", lambda stolen, wrapped: set(wrapped).union(*wrapped.values()), "safe"),
 ]
 
 

@@ -10,6 +10,7 @@ import pytest
 from nbclient import NotebookClient
 
 from support import ROOT
+from support.devices import needs_backend
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 PUBLIC = {"pinfold", "pinfold.safetypin", "pinfold.teaching"}
@@ -51,6 +52,14 @@ PROMISED = {
         "the proof does not show that the record is for this login",
         "its share of the signature is wrong",
     ],
+    "12-scaletrust": [
+        "CMK_private ← SK2",
+        "WRAP_KEY was not the commander's, and used a master key",
+        "the HSM's log was cut short",
+        "alice/signing, alice/data, bob/signing",
+        "SIGN was altered on its way",
+        "The pad opens Alice's KEK",
+    ],
 }
 
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
@@ -66,6 +75,8 @@ def test_there_are_notebooks():
 
 @each_notebook
 def test_it_runs_with_its_exercises_unanswered(path, tmp_path, monkeypatch):
+    if path.stem == "12-scaletrust":
+        needs_backend("pkcs11")
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
     notebook = nbformat.read(path, as_version=4)
     NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()

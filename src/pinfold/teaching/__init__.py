@@ -7,6 +7,7 @@ from pinfold.teaching import exercises as exercises  # importing them registers 
 from pinfold.teaching.attacks import draw_attack
 from pinfold.teaching.bloom import PuncturableKey
 from pinfold.teaching.checking import check
+from pinfold.teaching.insider import InsiderLab
 from pinfold.teaching.laptop import Laptop
 from pinfold.teaching.larch import Larch
 from pinfold.teaching.log import Log
@@ -17,6 +18,7 @@ from pinfold.teaching.sandbox import Sandbox
 from pinfold.teaching.tree import KeyTree
 
 __all__ = [
+    "InsiderLab",
     "KeyTree",
     "Laptop",
     "Larch",

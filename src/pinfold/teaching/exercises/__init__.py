@@ -1,6 +1,7 @@
 """The exercises, a module for each notebook."""
 
 from pinfold.teaching.exercises import (
+    auditing,
     breaking,
     deleting,
     figures,
@@ -14,6 +15,7 @@ from pinfold.teaching.exercises import (
 )
 
 __all__ = [
+    "auditing",
     "breaking",
     "deleting",
     "figures",
