@@ -60,7 +60,7 @@ def signing(type: str, pss: object) -> Mechanism:
 WRAP_ONLY: dict[int, bool] = {
     flag: value for flag, value in SHARED_SECRET.items() if isinstance(value, bool)
 }
-VHSM_KEY = private(KeyType.RSA, A.TOKEN, A.UNWRAP) | {
+VHSM_KEY: Template = private(KeyType.RSA, A.TOKEN, A.UNWRAP) | {
     A.UNWRAP_TEMPLATE: WRAP_ONLY,
     A.ALLOWED_MECHANISMS: Mechanism.RSA_PKCS_OAEP,
 }

@@ -3,7 +3,7 @@
 import typer
 
 from pinfold.cli.grouped import expanded
-from pinfold.cli.scaletrust import data, keys, operating
+from pinfold.cli.scaletrust import attack, data, keys, operating
 
 app = typer.Typer(help="Many tenants on one HSM, safe from its operator.", rich_markup_mode=None)
 
@@ -25,5 +25,6 @@ for command in (
     data.data_key,
     data.sign,
     data.verify,
+    attack.attack,
 ):
     app.command()(expanded(command))

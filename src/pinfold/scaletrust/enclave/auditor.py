@@ -52,6 +52,7 @@ class Audit:
 
     findings: list[Finding] = field(default_factory=list)
     matched: dict[int, dict[int, Entry]] = field(default_factory=dict)  # by script and step
+    altered: dict[int, str] = field(default_factory=dict)  # by script: which command
     touched: set[int] = field(default_factory=set)  # handles that someone else has used
     restarted: bool = False
 
@@ -108,6 +109,7 @@ class Auditor:
         else:
             self._see_foreign(entry, "was altered on its way", opening.tenant)
             self._audit.touched.update(entry.made)
+            self._audit.altered.setdefault(opening.number, entry.function)
             if not entry.code:  # what it made is the insider's, so the rest is no longer the plan
                 del self.state.running[entry.session]
         made |= references(place, entry.made)

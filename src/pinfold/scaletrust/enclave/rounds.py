@@ -102,6 +102,8 @@ class Rounds:
         return errors
 
     def _fault(self, number: int, script: Script, audit: Audit) -> str:
+        if number in audit.altered:
+            return f"{audit.altered[number]} was altered on its way"
         matched, made, handles = audit.matched.get(number, {}), dict[int, int](), set[int]()
         for place, (step, claimed) in enumerate(zip(script.steps, script.results, strict=True)):
             entry, used = matched.get(place), resolved(step.uses, made)
