@@ -5,6 +5,7 @@ from functools import partial
 
 from pinfold.bench import (
     backends,
+    cks,
     commands,
     computation,
     growth,
@@ -41,6 +42,10 @@ BENCHMARKS: dict[str, Benchmark] = {
     "larch": larch.warm,
     "larch-reference": larch.beside_reference,
     "larch-cold": larch.cold,
+    "cks": cks.signatures,
+    "cks-swtpm": cks.on_swtpm,
+    "cks-http": cks.over_http,
+    "cks-users": cks.many_users,
 }
 
 

@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import partial
 from math import log2
 from pathlib import Path
@@ -16,6 +16,7 @@ from pinfold.bench.figure import Figure
 from pinfold.engines import new_engine
 from pinfold.errors import PinfoldError
 from pinfold.hardware.block_store import SqliteStore
+from pinfold.models.process_memory import peak_bytes
 from pinfold.models.timing import seconds
 from pinfold.primitives.merkle_dictionary import EMPTY, Dictionary, Entry, does_include
 from pinfold.safetypin import log_update
@@ -84,10 +85,8 @@ def _measure(log: _Log, size: int) -> tuple[float, float, float]:
 
 
 def _peak_megabytes() -> float:
-    """On Linux a child's rusage starts from its parent's, and /proc does not."""
-    with suppress(OSError, StopIteration):
-        lines = Path("/proc/self/status").read_text().splitlines()
-        return next(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) * 1024 / 1e6
+    if peak := peak_bytes(os.getpid()):
+        return peak / 1e6
     import resource
 
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
