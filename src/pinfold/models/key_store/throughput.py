@@ -13,6 +13,8 @@ from pinfold.cks.limits import MAX_BATCH
 from pinfold.models.key_store.load import ECDSA, Load, Work, pieces, signing
 from pinfold.models.timing import Rate
 
+BATCHES = 1, 2, 8, 32, 128, MAX_BATCH
+
 K = TypeVar("K")
 
 
@@ -46,7 +48,7 @@ def side_by_side(cases: Mapping[K, Case], operations: int, runs: int) -> tuple[R
 
 def by_batch(load: Load, runs: int, batches: int = 8) -> dict[int, Rate]:
     """Signatures a second, by the size of a batch. A run is that many `batches` of each."""
-    taken = {size: list[float]() for size in (1, 4, 16, 64, 256, MAX_BATCH)}
+    taken = {size: list[float]() for size in BATCHES}
     for _ in range(runs):
         for size, times in taken.items():
             times.append(sum(load.times(batches * size, size)))
