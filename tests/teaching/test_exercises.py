@@ -8,6 +8,7 @@ import nbformat
 import numpy as np
 import pytest
 
+from pinfold.cks import Policy
 from pinfold.errors import InputError
 from pinfold.teaching import check
 from pinfold.teaching.checking import EXERCISES
@@ -64,6 +65,12 @@ NEAR_MISSES = [
     ("password-bytes", lambda sites: 500 + 270 * sites, "too"),
     ("exposed", lambda audit, diary: {row["site"] for row in audit}, "never"),
     ("exposed", lambda audit, diary: {r["site"] for r in audit} - {s for _, s in diary}, "missed"),
+    ("guesses", lambda seconds, backoff: int(log2(seconds / backoff + 1)), "too low"),
+    ("least-privilege", lambda now: Policy(operations=["sign"]), "allowed 20"),
+    ("least-privilege", lambda now: Policy(uses=3, expires=now + 86_400), "decrypt"),
+    ("least-privilege", lambda now: Policy(operations=["sign"], uses=3), "still sign"),
+    ("least-privilege", lambda now: Policy(operations=["sign"], uses=3, expires=now + 9), "before"),
+    ("shared-uses", lambda uses, shares: sum(shares), "too high"),
 ]
 
 

@@ -12,7 +12,7 @@ from nbclient import NotebookClient
 from support import ROOT
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
-PUBLIC = {"pinfold", "pinfold.safetypin", "pinfold.teaching"}
+PUBLIC = {"pinfold", "pinfold.cks", "pinfold.errors", "pinfold.safetypin", "pinfold.teaching"}
 LIBRARIES = {"matplotlib", "numpy", "pandas", *sys.stdlib_module_names}
 
 # What a notebook's prose tells the reader to look for.
@@ -50,6 +50,15 @@ PROMISED = {
         "phone   203.0.113.66",
         "the proof does not show that the record is for this login",
         "its share of the signature is wrong",
+    ],
+    "11-cloud-key-store": [
+        "the quote is for this code: True",
+        "BadQuote: this is another store",
+        "is not an enclave that you trust",
+        "the store does not unseal",
+        "signed 1.2\nPolicyRefused: your delegation has no uses left",
+        "StoreRolledBack",
+        "in the log: 1 of the 3",
     ],
 }
 
