@@ -1,9 +1,9 @@
 """Opening a store's database from outside its enclave, which SGX would prevent."""
 
-from pinfold.cks.enclave.journal import Journal, Table
 from pinfold.cks.testbed import Machine
 from pinfold.common import randomness
 from pinfold.hardware.anchor import FullAnchor
+from pinfold.hardware.enclave.journal import Journal, Table
 from pinfold.hardware.enclave.platform import AnchorPlatform
 
 
