@@ -60,5 +60,10 @@ class Batch:
         name, block = self.log.block(self.shared.version[1] + 1, runs)
         for row in runs:
             touched[row].log = name
-        rows = ((row, pack(account)) for row, account in touched.items())
+        rows = ((row, _row(account)) for row, account in touched.items())
         return {row: packed for row, packed in rows if packed != table.get(row)}, block
+
+
+def _row(account: Account) -> bytes:
+    """A copy, since what msgspec returns keeps the spare room that it was written in."""
+    return memoryview(pack(account)).tobytes()

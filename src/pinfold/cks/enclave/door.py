@@ -17,6 +17,7 @@ from pinfold.errors import Refused
 
 LIFE_MILLISECONDS = 600_000  # it is offered for the first half
 MAX_SEEN = 2**14  # likewise
+MAX_OPENINGS = 4  # or a busy store would remember every request of the last ten minutes
 
 
 @dataclass
@@ -43,6 +44,8 @@ class Door:
         for opening in self._openings.values():
             if opening.age(now) < 0.5:
                 return opening.evidence
+        if len(self._openings) == MAX_OPENINGS:
+            del self._openings[next(iter(self._openings))]
         key = channel.new_key(here.rng)
         report = Report(here.charter, channel.point_of(here.key), channel.point_of(key))
         said = msgspec.json.encode(report)
