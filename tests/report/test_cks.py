@@ -70,7 +70,7 @@ def test_the_committed_table_is_current(report):
     ("what", "value", "verdict"),
     [
         ("10,000 signatures in 1,667 ms, as a rate", 5999, "agrees"),
-        ("A user's record, with an RSA-3072 key", 562, "differs"),
+        ("A user's record, with an RSA-3072 key", 563, "differs"),
         ("The paper's speed-up over a smart card, with the network", 19.72, "agrees"),
         ("GnuPG, with a smart card", None, "not-run"),
         ("A phone, with the store", None, "not-run"),

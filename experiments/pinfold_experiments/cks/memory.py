@@ -14,7 +14,7 @@ from pinfold_experiments.cks.inputs import Inputs
 from pinfold_experiments.cks.published import HEAP_MB, RECORD_BYTES, SOURCE, USERS
 from pinfold_experiments.cks.unsealing import unsealed
 
-_STEPS = 10
+_STEPS, _DAY = 10, 86_400
 P256, EXTENDED, RSA, PAPER = "P-256", "P-256, extended", "RSA-3072", "paper"
 LOOKS = {
     P256: ("A P-256 key each (measured)", style.LINES[0]),
@@ -44,10 +44,11 @@ def compute(inputs: Inputs) -> Findings:
 
 
 def _record_bytes(type: str, seed: int) -> int:
-    """Of a user who has one key, and has used it often enough for the row to stop growing."""
+    """Of a user who made a key yesterday, and has used it until the row stopped growing."""
     bed = Testbed(seed)
     account = bed.store().create_user("user000000@example.org", "a password", "a reset password")
     key = account.gen_key(type)
+    bed.wait(_DAY)
     for _ in range(16):
         account.sign(key, b"a message")
     (row,) = unsealed(bed.machines[0]).values()
