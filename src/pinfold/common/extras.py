@@ -8,6 +8,7 @@ _SWEEP = ("dask", "distributed")
 EXTRAS = {
     "service": ("anyio", "httpx", "limits", "platformdirs", "starlette", "uvicorn"),
     "pkcs11": ("pkcs11",),
+    "apps": ("jwt", "tlslite"),
     "sweep": _SWEEP,
     "notebooks": ("jupyterlab", "ipywidgets", "pandas", *_SWEEP),
 }

@@ -3,7 +3,6 @@
 import asyncio
 import ipaddress
 import logging
-import socket
 import ssl
 import threading
 from collections.abc import Awaitable, Callable, Iterator, Mapping
@@ -24,6 +23,7 @@ from pinfold.common.encoding import Malformed
 from pinfold.errors import InputError, PinfoldError, RateLimited
 from pinfold.service.places import Place
 from pinfold.service.replies import encode_error, problem
+from pinfold.service.sockets import listen
 
 T = TypeVar("T")
 Handler = Callable[[Request], Awaitable[Response]]
@@ -117,7 +117,7 @@ def running(
     )
     _check_tls(certificate, key)
     server = uvicorn.Server(config)
-    with _listen(host, port) as listener:
+    with listen(host, port, MAX_CONNECTIONS) as listener:
         address, port = listener.getsockname()[:2]
         if not certificate and not ipaddress.ip_address(address).is_loopback:
             message = "warning: without TLS, requests cross the network in the clear"
@@ -148,16 +148,3 @@ def _check_tls(certificate: Path | None, key: Path | None) -> None:
             cause += "" if key else "; a key in another file is given with --tls-key"
             cause = cause if isinstance(error, ssl.SSLError) else str(error.strerror)
             raise InputError(f"cannot use {certificate} and its key for TLS: {cause}") from None
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    if type(port) is not int or not 0 <= port < 2**16:
-        raise InputError("a port is a whole number from 0 to 65,535")
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        listener = socket.create_server((host, port), family=family, backlog=MAX_CONNECTIONS)
-    except (OSError, TypeError) as error:
-        cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
-        raise InputError(f"cannot listen on {host!r:.80}, port {port}: {cause}") from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
-    return listener

@@ -3,7 +3,7 @@
 import typer
 
 from pinfold.cli.grouped import expanded
-from pinfold.cli.scaletrust import data, keys, operating
+from pinfold.cli.scaletrust import apps, data, keys, operating
 
 app = typer.Typer(help="Many tenants on one HSM, safe from its operator.", rich_markup_mode=None)
 
@@ -25,5 +25,9 @@ for command in (
     data.data_key,
     data.sign,
     data.verify,
+    apps.keyless,
+    apps.token,
+    apps.encrypt_column,
+    apps.read_column,
 ):
     app.command()(expanded(command))
