@@ -29,7 +29,7 @@ figures: $(READY)
 paper-figures: $(READY)
 	$(BIN)/python -m pinfold.models.fitting
 	$(BIN)/pinfold reproduce --out out --instructions
-	for paper in safetypin holepunch larch; do \
+	for paper in safetypin holepunch larch scaletrust; do \
 		mkdir -p paper_figures/$$paper && cp out/$$paper/*.svg out/$$paper/*.csv paper_figures/$$paper/ || exit; \
 	done
 

@@ -11,6 +11,7 @@ from pinfold.bench import (
     holepunch,
     larch,
     load,
+    scaletrust,
     sizing,
     slot_keys,
 )
@@ -41,6 +42,9 @@ BENCHMARKS: dict[str, Benchmark] = {
     "larch": larch.warm,
     "larch-reference": larch.beside_reference,
     "larch-cold": larch.cold,
+    "scaletrust-commands": scaletrust.commands,
+    "scaletrust-signing": scaletrust.signing,
+    "scaletrust-tenants": scaletrust.tenants,
 }
 
 

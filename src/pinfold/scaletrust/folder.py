@@ -85,6 +85,11 @@ def switched_on(folder: Path) -> Line:
 def log_entries(folder: Path) -> Iterator[Entry]:
     """As the operator reads them, unchecked."""
     read_header(folder)
+    return entries_in(folder)
+
+
+def entries_in(folder: Path) -> Iterator[Entry]:
+    """Of any folder that `install` was given."""
     form, path = FORMATS[factory.memory_in(folder / HSM).log_format], folder / HSM / factory.LOG
     with path.open("rb") as lines:
         for number, line in enumerate(lines, 1):

@@ -1,0 +1,136 @@
+"""Tenants that each send one application's requests back to back, as ApacheBench does."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import perf_counter
+from typing import TypeVar
+
+from pinfold.common import randomness
+from pinfold.models.key_service import BATCH, PLAIN, SYSTEMS
+from pinfold.models.key_service.servers import served
+from pinfold.models.timing import seconds
+from pinfold.scaletrust import Service, Tenant
+from pinfold.scaletrust.apps import at_rest
+from pinfold.scaletrust.apps.calls import Keys
+from pinfold.scaletrust.apps.keyless import KeyServer
+from pinfold.scaletrust.apps.tokens import Issuer
+from pinfold.scaletrust.links import Http
+from pinfold.scaletrust.messages import KeyType
+from pinfold.scaletrust.plain import PlainTenant
+
+T = TypeVar("T")
+R = TypeVar("R")
+Request = Callable[[], object]
+
+
+@dataclass(frozen=True)
+class Application:
+    key: KeyType  # which is also the key's name
+    request: Callable[[Keys, str], Request]
+
+
+def _handshake(keys: Keys, name: str) -> Request:
+    """What TLS 1.2 signs: two nonces, and a point on P-256 with its header."""
+    server = KeyServer(keys, name)
+    return lambda: server.sign(hashlib.sha256(randomness.system(32 + 32 + 69)).digest())
+
+
+KEYLESS = "Keyless SSL"
+APPLICATIONS = {
+    KEYLESS: Application("rsa2048", _handshake),
+    "JWT signing": Application("p256", lambda k, n: partial(Issuer(k, n).issue, {"sub": "alice"})),
+    "DB key provisioning": Application("aes", lambda k, n: partial(k.generate_data_key, n)),
+    "Key encryption at rest": Application(
+        "aes", lambda k, n: lambda: at_rest.protect(k, n, randomness.system(32))
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    latencies: list[float]
+
+    @property
+    def rate(self) -> float:
+        return len(self.latencies) / self.seconds
+
+
+class Bed:
+    """Each client is a tenant with keys and a connection of its own, made when first needed."""
+
+    def __init__(self, place: Path, urls: dict[str, str], resources: ExitStack) -> None:
+        self.place, self._urls, self._resources = place, urls, resources
+        self._tenants: dict[tuple[str, int], Tenant | PlainTenant] = {}
+        self._made: set[tuple[bool, int, str]] = set()
+
+    def compare(
+        self, name: str, clients: int, requests: int, runs: int, systems: Sequence[str] = SYSTEMS
+    ) -> dict[str, list[Run]]:
+        """The systems take turns. The clients share the `requests` of a run, rounding up."""
+        application, each = APPLICATIONS[name], -(-requests // clients)
+        tenants = {system: self.tenants(system, clients, application.key) for system in systems}
+        found: dict[str, list[Run]] = {system: [] for system in systems}
+        for _ in range(runs):
+            for system in systems:
+                found[system].append(_run(tenants[system], application, each))
+        return found
+
+    def tenants(self, system: str, count: int, key: KeyType) -> list[Tenant | PlainTenant]:
+        return _together(lambda number: self._tenant(system, number, key), range(count))
+
+    def _tenant(self, system: str, number: int, key: KeyType) -> Tenant | PlainTenant:
+        if (system, number) not in self._tenants:
+            self._tenants[system, number] = self._connected(system, number)
+        tenant = self._tenants[system, number]
+        if (made := (system == PLAIN, number, key)) not in self._made:
+            tenant.generate_key(key) if key == "aes" else tenant.generate_key_pair(key, key)
+            self._made.add(made)
+        return tenant
+
+    def _connected(self, system: str, number: int) -> Tenant | PlainTenant:
+        url, keep, file = (
+            self._urls[system],
+            self._resources.enter_context,
+            self.place / f"{number}",
+        )
+        if system == PLAIN:
+            return PlainTenant(keep(closing(Http(url, ""))), file.name)
+        service = keep(Service(url))
+        return (service.tenant if file.exists() else service.create_vhsm)(file, batch=BATCH)
+
+
+@contextmanager
+def bed() -> Iterator[Bed]:
+    with TemporaryDirectory() as place, served(Path(place)) as urls, ExitStack() as resources:
+        yield Bed(Path(place), urls, resources)
+
+
+def _run(tenants: list[Tenant | PlainTenant], application: Application, each: int) -> Run:
+    requests = [application.request(tenant, application.key) for tenant in tenants]
+
+    def warm_up(place: int) -> None:
+        """The batches are staggered, so that a short run has its share of restores and audits."""
+        used, tenant = (2 * place + 1) * BATCH // (2 * len(tenants)), tenants[place]
+        requests[place]()
+        if isinstance(tenant, Tenant) and application.key != "aes" and used + each > BATCH:
+            tenant.sign_all(application.key, [b""] * (used - 1))
+
+    _together(warm_up, range(len(tenants)))
+    start = perf_counter()
+    latencies = _together(lambda request: [seconds(request) for _ in range(each)], requests)
+    run = Run(perf_counter() - start, [one for own in latencies for one in own])
+    _together(Tenant.close, [tenant for tenant in tenants if isinstance(tenant, Tenant)])
+    return run
+
+
+def _together(job: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    items = list(items)
+    with ThreadPoolExecutor(max(1, len(items))) as threads:
+        return list(threads.map(job, items))
