@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
-from typing import TypeVar
+from typing import Final, TypeVar
 
 from pinfold.bench.figure import Figure
 from pinfold.errors import InputError
@@ -17,7 +17,7 @@ from pinfold.scaletrust.plain import PlainTenant, plain_service
 
 K = TypeVar("K")
 _MARGIN = 12  # percent of the plain service's rate
-_KEY = "rsa2048"
+_KEY: Final = "rsa2048"
 
 
 def commands() -> Iterator[Figure]:

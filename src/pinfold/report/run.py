@@ -63,7 +63,7 @@ def run(paper: Paper, item: Item, inputs: Any, style: str) -> Reproduction:
     findings = item.compute(inputs)
     claims = findings.claims
     # The seed and the effort are our own choices. All other inputs are the paper's.
-    own = {name: getattr(inputs, name) for name in ("seed", *paper.full)}
+    own = {n: getattr(inputs, n) for n in paper.input_names if n in ("seed", *paper.full)}
     as_published = paper.inputs(**own)
     changed = any(getattr(inputs, name) != getattr(as_published, name) for name in item.inputs)
     if changed and any(claim.kind == "modelled" for claim in claims):

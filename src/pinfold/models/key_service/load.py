@@ -41,10 +41,10 @@ def _handshake(keys: Keys, name: str) -> Request:
     return lambda: server.sign(hashlib.sha256(randomness.system(32 + 32 + 69)).digest())
 
 
-KEYLESS = "Keyless SSL"
+KEYLESS, JWT = "Keyless SSL", "JWT signing"
 APPLICATIONS = {
     KEYLESS: Application("rsa2048", _handshake),
-    "JWT signing": Application("p256", lambda k, n: partial(Issuer(k, n).issue, {"sub": "alice"})),
+    JWT: Application("p256", lambda k, n: partial(Issuer(k, n).issue, {"sub": "alice"})),
     "DB key provisioning": Application("aes", lambda k, n: partial(k.generate_data_key, n)),
     "Key encryption at rest": Application(
         "aes", lambda k, n: lambda: at_rest.protect(k, n, randomness.system(32))
