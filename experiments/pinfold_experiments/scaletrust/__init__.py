@@ -21,6 +21,6 @@ PAPER = Paper(
     name="scaletrust",
     title="Scalable and Secure Virtualization of HSM with ScaleTrust",
     inputs=Inputs,
-    full={"requests": 1600, "runs": 3, "pairs": 201},
+    full={"requests": 1600, "runs": 3, "vhsms": 32, "pairs": 201},
     items=tuple(module.ITEM for module in _MODULES),
 )

@@ -45,19 +45,20 @@ def compare(inputs: Inputs, measure: Measure) -> Findings:
 
 
 def draw_bars(axes: Axes, rows: list[Row], field: str) -> None:
-    """Each bar has its own value at its foot."""
+    """Each bar has its own value beneath it."""
     for system, look in zip(SYSTEMS, style.FILLS, strict=False):
         for row in where(rows, kind="measured", system=system):
             axes.bar(place(row), row["relative"], _WIDTH, label=f"{system} (SoftHSM)", **look)
             at, text = (place(row), 0), f"{row[field]:,.0f}"
-            box = {"facecolor": "white", "edgecolor": "none", "pad": 0.8}
-            below = {"textcoords": "offset points", "ha": "center", "size": "x-small", "bbox": box}
-            axes.annotate(text, at, (0, 3), **below)  # type: ignore[arg-type]
+            axes.annotate(
+                text, at, (0, -8), textcoords="offset points", ha="center", size="x-small"
+            )
     printed = where(rows, kind="published")
     heights = [row["relative"] for row in printed]
     axes.plot(list(map(place, printed)), heights, label="Published (Luna A700)", **style.PUBLISHED)
     axes.set_xticks(range(len(APPLICATIONS)), [fill(name, 14) for name in APPLICATIONS])
     axes.grid(axis="x", visible=False)
+    axes.tick_params(axis="x", length=0, pad=13)
     axes.set_ylim(bottom=0)
 
 

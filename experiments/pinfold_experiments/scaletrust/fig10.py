@@ -32,7 +32,7 @@ ITEM = Item(
     name="fig10",
     title="Figure 10: the latency of Keyless SSL",
     caption="The runs of Figure 9. Once the cores are busy, every system's latency grows with its "
-    "clients. In the paper that is so from one client for the strawman, and from 16 for the rest.",
+    "clients. The paper's HSM is not saturated until about 16, except under the strawman.",
     inputs=LOAD,
     compute=compute,
     draw=draw,

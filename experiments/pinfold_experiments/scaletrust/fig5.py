@@ -22,9 +22,9 @@ def draw(figure: Figure, rows: list[Row]) -> None:
 ITEM = Item(
     name="fig5",
     title="Figure 5: each application's throughput",
-    caption="Sixteen tenants send requests back to back, over HTTP on this machine. The number on "
-    "a bar is requests a second. Signatures are in batches of 100. The HSM is SoftHSM and the "
-    "enclave a process, so only ratios are compared.",
+    caption="Sixteen clients send requests back to back, over HTTP on this machine. The number "
+    "under a bar is requests a second. Signatures are in batches of 100. The HSM is SoftHSM and "
+    "the enclave a process, so only ratios are compared.",
     inputs=LOAD,
     compute=partial(applications.compare, measure=_MEASURE),
     draw=draw,

@@ -28,7 +28,7 @@ def draw(figure: Figure, rows: list[Row]) -> None:
 ITEM = Item(
     name="fig6",
     title="Figure 6: each application's latency",
-    caption="The runs of Figure 5. The number on a bar is its 95th percentile, in milliseconds.",
+    caption="The runs of Figure 5. The number under a bar is its 95th percentile, in ms.",
     inputs=LOAD,
     compute=partial(applications.compare, measure=_MEASURE),
     draw=draw,

@@ -41,13 +41,14 @@ def draw(figure: Figure, rows: list[Row]) -> None:
         for system, look in zip(_SYSTEMS, style.LINES, strict=False):
             x, y = (column(rows, name, type=type, system=system) for name in ("tenants", "keys"))
             axes.plot(x, y, label=f"{system} (modelled)", **look)
+        level = column(rows, "keys", type=type, system=_SYSTEMS[0])[0]
         for row in where(rows, type=type, system=_SYSTEMS[1]):
             at, text = (row["tenants"], row["keys"]), f"{row['keys_each']:,}"
-            axes.annotate(text, at, (0, -12), textcoords="offset points", ha="center", size="small")
+            offset = (4, 5) if row["keys"] > 1.05 * level else (-3, -13)
+            axes.annotate(text, at, offset, textcoords="offset points", ha="center", size="small")
         for tenants in column(rows, "tenants", type=type, kind="published"):
-            level = column(rows, "keys", type=type, system=_SYSTEMS[0])[0]
             axes.plot(tenants, level, label="Published crossover", **style.PUBLISHED)
-        axes.margins(x=0.16)
+        axes.margins(x=0.2)
         axes.set(title=f"{type} keys", xlabel="Tenants", ylim=(0, 1.08 * axes.get_ylim()[1]))
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_formatter(style.short_ticks())

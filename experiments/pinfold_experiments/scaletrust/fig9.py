@@ -27,7 +27,7 @@ def draw(figure: Figure, rows: list[Row]) -> None:
     left, right = figure.subplots(1, 2)
     concurrency.draw_lines(left, rows, "rate", "Signatures a second")
     concurrency.draw_lines(right, rows, "growth", "Over that with one client")
-    for row, down in zip(where(rows, kind="published"), (-3, 7, 8), strict=True):
+    for row, down in zip(where(rows, kind="published"), (-3, 7, 11), strict=True):
         at = row["clients"], row["growth"]
         right.plot(*at, label="Published, at most (Luna A700)", **style.PUBLISHED)
         right.annotate(
@@ -41,8 +41,8 @@ def draw(figure: Figure, rows: list[Row]) -> None:
 ITEM = Item(
     name="fig9",
     title="Figure 9: the throughput of Keyless SSL",
-    caption="Each client is a tenant. The paper's HSM runs many commands at once on processors of "
-    "its own. SoftHSM has only this machine's cores, which everything else shares.",
+    caption="The paper's HSM runs many commands at once, on processors of its own."
+    " SoftHSM has only this machine's cores, which everything else shares.",
     inputs=LOAD,
     compute=compute,
     draw=draw,

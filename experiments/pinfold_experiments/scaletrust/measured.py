@@ -27,7 +27,7 @@ class Point:
 
 def point(inputs: Inputs, application: str, clients: int) -> dict[str, Point]:
     """By system. It is empty if something is not installed."""
-    effort = inputs.requests, inputs.runs
+    effort = inputs.requests, inputs.runs, inputs.vhsms
     return {} if absent(application) else _points(*effort)[application, clients]
 
 
@@ -40,10 +40,10 @@ def ratio(what: str, theirs: float, ours: float | None, source: str, note: str) 
 
 
 @cache
-def _points(requests: int, runs: int) -> dict[tuple[str, int], dict[str, Point]]:
+def _points(requests: int, runs: int, tenants: int) -> dict[tuple[str, int], dict[str, Point]]:
     loads = [(load.KEYLESS, clients) for clients in CLIENTS]
     loads += [(name, SATURATION) for name in load.APPLICATIONS if not absent(name)]
-    with load.bed() as bed:
+    with load.bed(tenants) as bed:
         found = {each: bed.compare(*each, requests, runs) for each in dict.fromkeys(loads)}
     return {each: {s: _summary(r) for s, r in own.items()} for each, own in found.items()}
 

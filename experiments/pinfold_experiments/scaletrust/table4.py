@@ -56,7 +56,9 @@ def _row(kind: str, number: int, function: str, keys: str, is_attackers: bool) -
 
 
 def draw(figure: Figure, rows: list[Row]) -> None:
-    for axes, kind in zip(figure.subplots(1, 2), ("published", "measured"), strict=True):
+    for axes, kind in zip(
+        figure.subplots(1, 2, gridspec_kw={"wspace": 0.08}), ("published", "measured"), strict=True
+    ):
         own, most = where(rows, kind=kind), max(row["entry"] for row in rows)
         body = [[f"{row['entry']:02}  {row['function']}", row["keys"]] for row in own]
         style.draw_table(axes, [kind.title(), "Keys"], body + [["", ""]] * (most - len(own)), 0.5)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
+from operator import truediv
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -45,7 +46,7 @@ def signing(runs: int = 9, clients: int = 16) -> Iterator[Figure]:
         for what, job in (("one client, embedded", _singly), ("sign_all, embedded", _at_once)):
             times = _in_turn({s: [partial(job, t)] * 5 * runs for s, t in tenants.items()})
             yield from _compared(what, {s: [BATCH / t for t in each] for s, each in times.items()})
-    with load.bed() as bed:
+    with load.bed(clients) as bed:
         for what, count in (("one client, served", 1), (f"{clients} clients, served", clients)):
             found = bed.compare(load.KEYLESS, count, BATCH * max(count, 3), runs, list(tenants))
             yield from _compared(what, {s: [run.rate for run in r] for s, r in found.items()})
@@ -62,14 +63,14 @@ def _at_once(tenant: Tenant | PlainTenant) -> None:
 
 def _compared(what: str, rates: Mapping[str, list[float]]) -> Iterator[Figure]:
     """Each run is set against the baseline's run beside it."""
-    ratio = median(map(float.__truediv__, rates[SCALETRUST], rates[PLAIN]))
+    ratio = median(map(truediv, rates[SCALETRUST], rates[PLAIN]))
     yield Figure(what, median(rates[SCALETRUST]), "a second")
     yield Figure(f"baseline: the plain service, {what}", median(rates[PLAIN]), "a second")
     yield Figure(f"{what}: slower by", 100 * (1 - ratio), "%").at_most(_MARGIN)
 
 
-def tenants(few: int = 10, many: int = 1000) -> Iterator[Figure]:
-    """Each has a P-256 key, and every signature restores it."""
+def tenants(few: int = 10, many: int = 1000, repeats: int = 20) -> Iterator[Figure]:
+    """Each has a P-256 key, which every signature restores. Only the few are timed repeatedly."""
     _require()
     with TemporaryDirectory() as root, ExitStack() as stack:
         places = {count: Path(root, str(count)) for count in (few, many)}
@@ -83,8 +84,8 @@ def tenants(few: int = 10, many: int = 1000) -> Iterator[Figure]:
             own[count][0].close()
         stages: dict[str, tuple[Callable[[Tenant], object], int]] = {
             "a key's first use after a restart": (_sign, 1),
-            "a warm signature": (_sign, many // few),
-            "a new session and its first signature": (_sign_afresh, many // few),
+            "a warm signature": (_sign, repeats),
+            "a new session and its first signature": (_sign_afresh, repeats),
         }
         for tenant in own[few] + own[many]:
             tenant.keys()  # which opens its session

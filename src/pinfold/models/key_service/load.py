@@ -1,4 +1,4 @@
-"""Tenants that each send one application's requests back to back, as ApacheBench does."""
+"""Clients that each send one application's requests back to back, as ApacheBench does."""
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -27,6 +27,7 @@ from pinfold.scaletrust.plain import PlainTenant
 T = TypeVar("T")
 R = TypeVar("R")
 Request = Callable[[], object]
+Client = Tenant | PlainTenant
 
 
 @dataclass(frozen=True)
@@ -63,11 +64,11 @@ class Run:
 
 
 class Bed:
-    """Each client is a tenant with keys and a connection of its own, made when first needed."""
+    """Each client has a connection and a session of its own, and is one of so many `tenants`."""
 
-    def __init__(self, place: Path, urls: dict[str, str], resources: ExitStack) -> None:
-        self.place, self._urls, self._resources = place, urls, resources
-        self._tenants: dict[tuple[str, int], Tenant | PlainTenant] = {}
+    def __init__(self, place: Path, urls: dict[str, str], keep: ExitStack, tenants: int) -> None:
+        self.place, self._urls, self._keep, self._tenants = place, urls, keep.enter_context, tenants
+        self._clients: dict[tuple[str, int], Client] = {}
         self._made: set[tuple[bool, int, str]] = set()
 
     def compare(
@@ -75,44 +76,48 @@ class Bed:
     ) -> dict[str, list[Run]]:
         """The systems take turns. The clients share the `requests` of a run, rounding up."""
         application, each = APPLICATIONS[name], -(-requests // clients)
-        tenants = {system: self.tenants(system, clients, application.key) for system in systems}
+        tenants = {system: self._ready(system, clients, application.key) for system in systems}
         found: dict[str, list[Run]] = {system: [] for system in systems}
         for _ in range(runs):
             for system in systems:
                 found[system].append(_run(tenants[system], application, each))
         return found
 
-    def tenants(self, system: str, count: int, key: KeyType) -> list[Tenant | PlainTenant]:
-        return _together(lambda number: self._tenant(system, number, key), range(count))
+    def _ready(self, system: str, count: int, key: KeyType) -> list[Client]:
+        """Each tenant's first client makes its key, unless that has been done."""
 
-    def _tenant(self, system: str, number: int, key: KeyType) -> Tenant | PlainTenant:
-        if (system, number) not in self._tenants:
-            self._tenants[system, number] = self._connected(system, number)
-        tenant = self._tenants[system, number]
-        if (made := (system == PLAIN, number, key)) not in self._made:
-            tenant.generate_key(key) if key == "aes" else tenant.generate_key_pair(key, key)
-            self._made.add(made)
-        return tenant
+        def make_key(number: int) -> None:
+            client = self._client(system, number)
+            if (made := (system == PLAIN, number, key)) not in self._made:
+                client.generate_key(key) if key == "aes" else client.generate_key_pair(key, key)
+                self._made.add(made)
 
-    def _connected(self, system: str, number: int) -> Tenant | PlainTenant:
-        url, keep, file = (
-            self._urls[system],
-            self._resources.enter_context,
-            self.place / f"{number}",
-        )
-        if system == PLAIN:
-            return PlainTenant(keep(closing(Http(url, ""))), file.name)
-        service = keep(Service(url))
-        return (service.tenant if file.exists() else service.create_vhsm)(file, batch=BATCH)
+        _together(make_key, range(min(count, self._tenants)))
+        return [self._client(system, number) for number in range(count)]
+
+    def _client(self, system: str, number: int) -> Client:
+        if (system, number) not in self._clients:
+            self._clients[system, number] = self._connected(system, number % self._tenants)
+        return self._clients[system, number]
+
+    def _connected(self, system: str, tenant: int) -> Client:
+        url, file = self._urls[system], self.place / str(tenant)
+        if system != PLAIN:
+            service = self._keep(Service(url))
+            return (service.tenant if file.exists() else service.create_vhsm)(file, batch=BATCH)
+        client = PlainTenant(self._keep(closing(Http(url, ""))), file.name)
+        if isinstance(first := self._clients.get((system, tenant)), PlainTenant):
+            client.known = first.known
+        return client
 
 
 @contextmanager
-def bed() -> Iterator[Bed]:
+def bed(tenants: int) -> Iterator[Bed]:
     with TemporaryDirectory() as place, served(Path(place)) as urls, ExitStack() as resources:
-        yield Bed(Path(place), urls, resources)
+        yield Bed(Path(place), urls, resources, tenants)
 
 
-def _run(tenants: list[Tenant | PlainTenant], application: Application, each: int) -> Run:
+def _run(tenants: list[Client], application: Application, each: int) -> Run:
     requests = [application.request(tenant, application.key) for tenant in tenants]
 
     def warm_up(place: int) -> None:

@@ -16,7 +16,7 @@ from pinfold.scaletrust.hsm.commands import F
 from pinfold.scaletrust.session import Session, checked
 from pinfold.scaletrust.tenant_file import Contents
 
-KEYS, SIGN, MARK, AUDIT = ACTIVITIES = "Key's restore", "Signature", "Mark", "Log's verification"
+KEYS, SIGN, MARK, AUDIT = ACTIVITIES = "Pad and keys", "Signature", "Mark", "Log's verification"
 _ACTIVITY = {F.SIGN: SIGN, F.EXTERNAL_LOG: MARK}
 _WAIT_SECONDS = 60
 
