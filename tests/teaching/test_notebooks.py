@@ -10,9 +10,10 @@ import pytest
 from nbclient import NotebookClient
 
 from support import ROOT
+from support.devices import needs_backend
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
-PUBLIC = {"pinfold", "pinfold.safetypin", "pinfold.teaching"}
+PUBLIC = {"pinfold", "pinfold.cks", "pinfold.errors", "pinfold.safetypin", "pinfold.teaching"}
 LIBRARIES = {"matplotlib", "numpy", "pandas", *sys.stdlib_module_names}
 
 # What a notebook's prose tells the reader to look for.
@@ -51,6 +52,23 @@ PROMISED = {
         "the proof does not show that the record is for this login",
         "its share of the signature is wrong",
     ],
+    "11-cloud-key-store": [
+        "the quote is for this code: True",
+        "BadQuote: this is another store",
+        "is not an enclave that you trust",
+        "the store does not unseal",
+        "signed 1.2\nPolicyRefused: your delegation has no uses left",
+        "StoreRolledBack",
+        "in the log: 1 of the 3",
+    ],
+    "12-scaletrust": [
+        "CMK_private ← SK2",
+        "WRAP_KEY was not the commander's, and used a master key",
+        "the HSM's log was cut short",
+        "alice/signing, alice/data, bob/signing",
+        "SIGN was altered on its way",
+        "The pad opens Alice's KEK",
+    ],
 }
 
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
@@ -66,6 +84,8 @@ def test_there_are_notebooks():
 
 @each_notebook
 def test_it_runs_with_its_exercises_unanswered(path, tmp_path, monkeypatch):
+    if path.stem == "12-scaletrust":
+        needs_backend("pkcs11")
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
     notebook = nbformat.read(path, as_version=4)
     NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()

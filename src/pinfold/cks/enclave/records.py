@@ -9,6 +9,7 @@ from pinfold.cks.messages import KeyType, Origin
 from pinfold.common.encoding import Mutable
 
 GROUP_MARK = "@"
+_NO_USES = hashlib.sha256().digest()  # of the full size, since rows that grow leave holes in memory
 
 
 class Rights(Mutable):
@@ -53,7 +54,7 @@ class Account(Mutable):
     guard: Guard = msgspec.field(default_factory=Guard)
     reset_guard: Guard = msgspec.field(default_factory=Guard)
     factor: Factor | None = None
-    recent: bytes = b""  # the ids of its last uses of keys
+    recent: bytes = _NO_USES  # the ids of its last uses of keys
     changes: dict[bytes, int] = {}  # those of its other calls, until they cannot come again
     keys: list[HeldKey] = []
     log: bytes = b""  # its latest block

@@ -3,7 +3,7 @@
 import typer
 
 from pinfold.cli.grouped import expanded
-from pinfold.cli.scaletrust import apps, data, keys, operating
+from pinfold.cli.scaletrust import apps, attack, data, keys, operating
 
 app = typer.Typer(help="Many tenants on one HSM, safe from its operator.", rich_markup_mode=None)
 
@@ -29,5 +29,6 @@ for command in (
     apps.token,
     apps.encrypt_column,
     apps.read_column,
+    attack.attack,
 ):
     app.command()(expanded(command))

@@ -58,7 +58,7 @@ class Rounds:
     def run(self, scripts: Sequence[Script]) -> list[PinfoldError | None]:
         numbered = {next(self._numbers): script for script in scripts}
         self.unaudited |= numbered
-        if len(self.unaudited) < _MAX_UNAUDITED and not any(each.audited for each in scripts):
+        if len(self.unaudited) < _MAX_UNAUDITED and all(each.on_trust for each in scripts):
             send(self._host, self._key, numbered, None)
             return [script.failure() for script in scripts]
         nonces = [script.nonce for script in scripts if script.nonce]
@@ -102,6 +102,8 @@ class Rounds:
         return errors
 
     def _fault(self, number: int, script: Script, audit: Audit) -> str:
+        if number in audit.altered:
+            return f"{audit.altered[number]} was altered on its way"
         matched, made, handles = audit.matched.get(number, {}), dict[int, int](), set[int]()
         for place, (step, claimed) in enumerate(zip(script.steps, script.results, strict=True)):
             entry, used = matched.get(place), resolved(step.uses, made)
@@ -118,7 +120,7 @@ class Rounds:
                 handles.update(entry.used, entry.made)
                 continue
             where = entry.number if entry else self._auditor.state.position.number
-            audit.findings.append(Finding(where, what, script.tenant))
+            audit.findings.append(Finding(where, what, script.tenant, script.on_trust))
             return what
         return "someone else used this operation's keys in the HSM" * bool(handles & self.spoilt)
 

@@ -1,10 +1,12 @@
 """The exercises, a module for each notebook."""
 
 from pinfold.teaching.exercises import (
+    auditing,
     breaking,
     deleting,
     figures,
     hiding,
+    lending,
     log,
     logins,
     planning,
@@ -14,10 +16,12 @@ from pinfold.teaching.exercises import (
 )
 
 __all__ = [
+    "auditing",
     "breaking",
     "deleting",
     "figures",
     "hiding",
+    "lending",
     "log",
     "logins",
     "planning",
