@@ -13,7 +13,7 @@ from pinfold.hardware import softhsm
 from pinfold.models.key_service import PLAIN, SCALETRUST, STRAWMAN, load
 from pinfold.report.files import write_report
 from pinfold.scaletrust import folder
-from pinfold_experiments.scaletrust import PAPER, measured
+from pinfold_experiments.scaletrust import PAPER, applications, measured
 from support.devices import needs_backend
 from support.figures import (
     COMMITTED,
@@ -24,17 +24,19 @@ from support.figures import (
 )
 
 ITEMS = {item.name: item for item in PAPER.items}
-QUICK = {"requests": 4, "vhsms": 1, "pairs": 1}
-PRINT = {"style": "paper", "full": False}
+QUICK = {"requests": 4, "vhsms": 1}
 
 
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
     needs_backend("pkcs11")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(measured, "CLIENTS", (1, measured.SATURATION))
-        write_report(["scaletrust"], out := tmp_path_factory.mktemp("out"), QUICK, **PRINT)
-    return out
+        patch.setattr(measured, "CLIENTS", (1, 2))
+        for module in (measured, applications):
+            patch.setattr(module, "SATURATION", 2)
+        out = tmp_path_factory.mktemp("report")
+        write_report(["scaletrust"], out, QUICK | {"pairs": 1}, style="paper", full=False)
+        yield out
 
 
 @pytest.fixture
@@ -95,11 +97,10 @@ def test_two_requests_share_their_audits_except_in_the_strawman(report):
 
 
 @pytest.mark.usefixtures("no_softhsm")
-def test_without_softhsm_the_formulas_still_run(tmp_path):
-    write_report(["scaletrust"], tmp_path, {}, **PRINT)
-    for claim in json.loads((tmp_path / "claims.json").read_text()):
-        is_skipped = claim["verdict"] == "not-run" and "apt install softhsm2" in claim["note"]
-        assert is_skipped == (claim["kind"] == "measured")
+def test_without_softhsm_the_formulas_still_run():
+    for claim in (each for name in ITEMS for each in reproduce(f"scaletrust/{name}").claims):
+        is_skipped = claim.verdict == "not-run" and "apt install softhsm2" in claim.note
+        assert is_skipped == (claim.kind == "measured")
     with pytest.raises(InputError, match="apt install softhsm2"):
         next(benchmarks.commands())
 

@@ -54,7 +54,8 @@ ITEM = Item(
     name="table6",
     title="Table VI: the room that each type of key takes",
     caption="Each wrapped key is read from a SoftHSM token, and opened with its tenant's KEK. The "
-    "metadata is the Luna's own, which SoftHSM says nothing about.",
+    "metadata is the Luna's own, which SoftHSM says nothing about. An RSA key's encoding varies "
+    "by a few bytes, and so by one block of padding.",
     inputs=(),
     compute=compute,
     draw=draw,
