@@ -14,10 +14,10 @@ class Inputs:
     partitions: int = whole(100, 1, 10**6, "published partitions of that HSM")
     hsm_usd: float = real(36_000, 1, 10**7, "its published price")
     tenants: int = whole(100_000, 100, 10**9, "tenants that are priced, each with an RSA key")
-    requests: int = whole(128, 1, 20_000, "requests in a timed run, shared among its clients")
+    requests: int = whole(96, 1, 20_000, "requests in a timed run, shared among its clients")
     runs: int = whole(1, 1, 100, "timed runs of each system, at each load")
     vhsms: int = whole(4, 1, 32, "tenants whom those clients belong to, each with its keys")
-    pairs: int = whole(21, 1, 10_000, "timed pairs of simultaneous signatures")
+    pairs: int = whole(11, 1, 10_000, "timed pairs of simultaneous signatures")
 
 
 LOAD = ("requests", "runs", "vhsms")

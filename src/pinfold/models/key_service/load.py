@@ -123,16 +123,16 @@ def _run(tenants: list[Client], application: Application, each: int) -> Run:
     def warm_up(place: int) -> None:
         """The batches are staggered, so that a short run has its share of restores and audits."""
         used, tenant = (2 * place + 1) * BATCH // (2 * len(tenants)), tenants[place]
-        requests[place]()
-        if isinstance(tenant, Tenant) and application.key != "aes" and used + each > BATCH:
-            tenant.sign_all(application.key, [b""] * (used - 1))
+        if isinstance(tenant, Tenant) and application.key != "aes":
+            tenant._opened().batches.clear()  # so that it starts a new one
+            tenant.sign_all(application.key, [b""] * (used if used + each > BATCH else 1))
+        else:
+            requests[place]()
 
     _together(warm_up, range(len(tenants)))
     start = perf_counter()
     latencies = _together(lambda request: [seconds(request) for _ in range(each)], requests)
-    run = Run(perf_counter() - start, [one for own in latencies for one in own])
-    _together(Tenant.close, [tenant for tenant in tenants if isinstance(tenant, Tenant)])
-    return run
+    return Run(perf_counter() - start, [one for own in latencies for one in own])
 
 
 def _together(job: Callable[[T], R], items: Iterable[T]) -> list[R]:
