@@ -12,6 +12,7 @@ from pinfold.bench import (
     holepunch,
     larch,
     load,
+    scaletrust,
     sizing,
     slot_keys,
 )
@@ -46,6 +47,9 @@ BENCHMARKS: dict[str, Benchmark] = {
     "cks-swtpm": cks.on_swtpm,
     "cks-http": cks.over_http,
     "cks-users": cks.many_users,
+    "scaletrust-commands": scaletrust.commands,
+    "scaletrust-signing": scaletrust.signing,
+    "scaletrust-tenants": scaletrust.tenants,
 }
 
 
