@@ -26,7 +26,7 @@ def intercept(service, monkeypatch):
 
 
 def revoked(tenant):
-    return [key.name for key in tenant.keys() if key.revoked]
+    return [key.name for key in tenant.list_keys() if key.revoked]
 
 
 def touch(wire, command):

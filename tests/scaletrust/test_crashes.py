@@ -86,7 +86,7 @@ def test_a_crash_while_a_key_is_made(service, alice, victim, function):
     die_at(service, victim, lambda command: command.function == function)
     with pytest.raises(DeviceUnavailable):
         alice.generate_key_pair("k")
-    assert [key.name for key in alice.keys()] == ["aes"]
+    assert [key.name for key in alice.list_keys()] == ["aes"]
     assert keys_in_the_clear(service) == (1, 1)
     alice.generate_key_pair("k")
     assert alice.verify("k", b"data", alice.sign("k", b"data"))
@@ -116,7 +116,7 @@ def test_a_key_that_was_half_stored_frees_its_room_and_a_lost_reply_makes_no_sec
 
         line.command, host.call = command, call
         tenant.generate_key("k")
-        assert (len(stored), [key.name for key in tenant.keys()]) == (2, ["k"])
+        assert (len(stored), [key.name for key in tenant.list_keys()]) == (2, ["k"])
 
 
 def test_a_killed_host(place, service, alice, tmp_path):
@@ -146,9 +146,9 @@ def test_an_old_registry_is_refused(place, service, alice):
     latest = (place / "sealed.sqlite").read_bytes()
     (place / "sealed.sqlite").write_bytes(old)
     with pytest.raises(StoreRolledBack):
-        alice.keys()
+        alice.list_keys()
     (place / "sealed.sqlite").write_bytes(latest)
-    assert len(alice.keys()) == 2
+    assert len(alice.list_keys()) == 2
 
 
 @pytest.mark.parametrize("options", [{"log_format": "luna"}, {"anchor": "swtpm"}])

@@ -154,7 +154,7 @@ def test_the_commander_gives_no_tenant_anothers_key(alice, bob):
 def test_bad_input_is_named_and_changes_nothing(alice, call, why):
     with pytest.raises(InputError, match=why):
         call(alice)
-    assert [key.name for key in alice.keys()] == ["aes"]
+    assert [key.name for key in alice.list_keys()] == ["aes"]
 
 
 def test_a_tenants_file_that_is_lost_old_or_damaged(service, alice, tmp_path):
@@ -182,9 +182,9 @@ def test_a_tenants_file_that_is_lost_old_or_damaged(service, alice, tmp_path):
         with pytest.raises(error, match=why):
             with_file(**changes).encrypt("aes", b"")
     tenant = with_file()
-    assert [key.name for key in tenant.keys()] == ["aes", ""]
+    assert [key.name for key in tenant.list_keys()] == ["aes", ""]
     tenant.destroy_key(newer.key_id)
-    assert [(key.name, key.revoked) for key in tenant.keys()] == [("aes", None)]
+    assert [(key.name, key.revoked) for key in tenant.list_keys()] == [("aes", None)]
 
 
 def test_two_users_of_one_file_lose_no_key(service, alice, tmp_path):
@@ -192,7 +192,7 @@ def test_two_users_of_one_file_lose_no_key(service, alice, tmp_path):
     other.generate_key("theirs")
     alice.generate_key("mine")
     assert other.decrypt("mine", alice.encrypt("mine", b"data")) == b"data"
-    assert [key.name for key in alice.keys()] == ["aes", "theirs", "mine"]
+    assert [key.name for key in alice.list_keys()] == ["aes", "theirs", "mine"]
 
 
 def test_another_enclave_or_fingerprint_is_refused(place, service):

@@ -64,4 +64,4 @@ def test_a_closed_service_and_its_limits(place, tmp_path):
                 http.post(url + links.CALL, content=bytes(limits.MAX_REQUEST + 1)).status_code
                 == 413
             )
-        assert by_folder.tenant(tmp_path / "old").keys() == []
+        assert by_folder.tenant(tmp_path / "old").list_keys() == []

@@ -52,7 +52,7 @@ class Tenant:
     def destroy_key(self, name: str) -> None:
         """C_DestroyObject. `name` may be the id of a key that the tenant's file lacks."""
         with self._lock, tenant_file.changing(self._path) as self._file:
-            orphans = {key.key_id for key in self.keys() if not key.name}
+            orphans = {key.key_id for key in self.list_keys() if not key.name}
             id = bytes.fromhex(name) if name in orphans else self._own(name).id
             with suppress(UnknownKey):
                 self._run(lambda session: session.ask(m.Destroy(id), m.Done))
@@ -154,7 +154,7 @@ class Tenant:
         own = self._own(name)
         return _shown(_name(name), own.info, self._overview().revoked.get(own.lineage))
 
-    def keys(self) -> list[Key]:
+    def list_keys(self) -> list[Key]:
         with self._lock:
             overview, self._file = self._overview(), tenant_file.read(self._path)
         names = {key.id: name for name, key in self._file.keys.items()}

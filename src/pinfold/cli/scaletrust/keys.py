@@ -48,7 +48,7 @@ def gen_key(
 def keys(me: Vhsm, json: JsonFlag = False) -> None:
     """List your keys, and say which are revoked."""
     with me.use() as tenant:
-        found = tenant.keys()
+        found = tenant.list_keys()
     if json:
         print_json(found)
     elif found:
