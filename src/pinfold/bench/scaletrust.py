@@ -80,7 +80,7 @@ def tenants(few: int = 10, many: int = 1000, repeats: int = 20) -> Iterator[Figu
         for count, place in places.items():
             service = stack.enter_context(Service(place / "service"))
             own[count] = [service.tenant(place / str(number)) for number in range(count)]
-            yield Figure(f"restarting with {count:,}", seconds(own[count][0].keys), "s")
+            yield Figure(f"restarting with {count:,}", seconds(own[count][0].list_keys), "s")
             own[count][0].close()
         stages: dict[str, tuple[Callable[[Tenant], object], int]] = {
             "a key's first use after a restart": (_sign, 1),
@@ -88,7 +88,7 @@ def tenants(few: int = 10, many: int = 1000, repeats: int = 20) -> Iterator[Figu
             "a new session and its first signature": (_sign_afresh, repeats),
         }
         for tenant in own[few] + own[many]:
-            tenant.keys()  # which opens its session
+            tenant.list_keys()  # which opens its session
         for what, (job, again) in stages.items():
             jobs = {n: [partial(job, tenant) for tenant in each] for n, each in own.items()}
             times = _in_turn({few: jobs[few] * again, many: jobs[many]})

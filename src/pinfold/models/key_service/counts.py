@@ -81,7 +81,7 @@ def _scaletrust(place: Path, file: Path) -> dict[tuple[str, str], Count]:
         _make_keys(service.create_vhsm(file))
     with Service(place) as service:
         tenant, batching = service.tenant(file), service.tenant(file, batch=BATCH)
-        tenant.keys()  # which opens its session
+        tenant.list_keys()  # which opens its session
         for operation, perform in _OPERATIONS.items():
             for system in (FIRST_USE, SCALETRUST):
                 with tally.of(system, operation):

@@ -44,13 +44,13 @@ def _gains(scene: Scene) -> Iterator[str]:
 
 
 def _revoked(client: Client) -> list[str]:
-    keys = client.keys() if isinstance(client, Tenant) else []
+    keys = client.list_keys() if isinstance(client, Tenant) else []
     return [key.name for key in keys if key.revoked]
 
 
 def _working(client: Client) -> Iterator[str]:
     if isinstance(client, Tenant):
-        keys = client.keys()
+        keys = client.list_keys()
         types = {key.name: key.type for key in keys}
     else:
         types = {name: key.type for name, key in client.known.items()}
