@@ -29,6 +29,8 @@ figures: $(READY)
 paper-figures: $(READY)
 	$(BIN)/python -m pinfold.models.fitting
 	$(BIN)/pinfold reproduce --out out --instructions
+	$(BIN)/pinfold reproduce cks --out out --full
+	$(BIN)/pinfold reproduce scaletrust --out out --set requests=480 --set runs=3 --set pairs=101
 	for paper in safetypin holepunch larch cks scaletrust; do \
 		mkdir -p paper_figures/$$paper && cp out/$$paper/*.svg out/$$paper/*.csv paper_figures/$$paper/ || exit; \
 	done

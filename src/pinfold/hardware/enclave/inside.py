@@ -1,5 +1,6 @@
 """The enclave's process, and all that its program can reach."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -48,6 +49,7 @@ class Stages:
         self._stage = then
 
 
+_YOUNG_OBJECTS = 20_000  # more than a batch makes, so that few are ever traced
 PLATFORM_CALLS = "sealing_key", "counter", "increment", "clock", "quote"
 
 
@@ -65,6 +67,8 @@ def run(make: Callable[..., Program]) -> None:
     os.dup2(2, 1)  # so that nothing printed is taken for a frame
     program = make(_Outside(pipe, "platform"), _Outside(pipe, "host"), os.urandom)
     calls = {name: getattr(program, name) for name in program.ECALLS}
+    gc.freeze()
+    gc.set_threshold(_YOUNG_OBJECTS)
     with suppress(EOFError):
         while True:
             pipe.answer(calls)
