@@ -1,6 +1,7 @@
 """An honest crash leaves no key or pad in the token, raises no alarm, and loses no key."""
 
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import suppress
@@ -9,7 +10,7 @@ from itertools import count
 import pytest
 
 from pinfold.errors import DeviceUnavailable, InputError, StoreRolledBack, Unauthorized
-from pinfold.scaletrust import Service, TokenFull
+from pinfold.scaletrust import Service, Tenant, TokenFull
 from pinfold.scaletrust.hsm.commands import F
 from support.devices import needs_backend
 from support.scaletrust import keys_in_the_clear
@@ -136,6 +137,17 @@ def test_a_torn_line_of_the_log_is_dropped(place, service, alice):
     with (place / "hsm/log").open("ab") as log:
         log.write(b"99999,3,WRAP")
     assert real_alarms(alice) == []
+
+
+def test_an_old_copy_of_the_service_costs_the_tenant_no_secret(place, service, alice, tmp_path):
+    service.close()
+    shutil.copytree(place, tmp_path / "copy")
+    sealed = alice.encrypt(alice.generate_key("k").name, b"data")
+    with Service(tmp_path / "copy") as copy:
+        for harm in (Tenant.generate_key, Tenant.destroy_key):
+            with pytest.raises(InputError, match=r"already|old copy"):
+                harm(copy.tenant(tmp_path / "alice"), "k")
+    assert alice.decrypt("k", sealed) == b"data"
 
 
 def test_an_old_registry_is_refused(place, service, alice):

@@ -9,6 +9,7 @@ from typing import BinaryIO, Self, TypeVar, get_args
 
 from cryptography.hazmat.primitives.keywrap import aes_key_wrap_with_padding as wrapped
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+from msgspec.structs import replace
 
 from pinfold.common.names import unknown
 from pinfold.common.numbers import check_whole
@@ -52,9 +53,11 @@ class Tenant:
     def destroy_key(self, name: str) -> None:
         """C_DestroyObject. `name` may be the id of a key that the tenant's file lacks."""
         with self._lock, tenant_file.changing(self._path) as self._file:
-            orphans = {key.key_id for key in self.list_keys() if not key.name}
-            id = bytes.fromhex(name) if name in orphans else self._own(name).id
-            with suppress(UnknownKey):
+            held = {key.key_id: key.name for key in self.list_keys()}
+            id = bytes.fromhex(name) if held.get(name) == "" else self._own(name).id
+            if id.hex() not in held and not self._own(name).pending:
+                raise UnknownKey("the service lacks this key, and may be an old copy; it is kept")
+            with suppress(UnknownKey):  # if the reply to an earlier try was lost
                 self._run(lambda session: session.ask(m.Destroy(id), m.Done))
             self._file.keys = {each: key for each, key in self._file.keys.items() if key.id != id}
             tenant_file.write(self._path, self._file)
@@ -201,7 +204,9 @@ class Tenant:
                 return saved.info  # the reply to an earlier try was lost
             key = (made := make(session)).key
             kek = session.from_hsm(made.kek)
-            self._file.keys[name] = OwnKey(key.id, key.lineage, key.type, key.public, kek)
+            self._file.keys[name] = OwnKey(
+                key.id, key.lineage, key.type, key.public, kek, pending=True
+            )
             tenant_file.write(self._path, self._file)
             try:
                 session.ask(m.Keep(), m.Done)
@@ -213,9 +218,13 @@ class Tenant:
             return key
 
         with self._lock, tenant_file.changing(self._path) as self._file:
-            if (old := self._file.keys.get(name)) and old.info in self._overview().keys:
+            old = self._file.keys.get(name)
+            if old and (not old.pending or old.info in self._overview().keys):
                 raise InputError(f"there is a key named {name!r} already")
-            return _shown(name, self._run(job), None)
+            key = self._run(job)
+            self._file.keys[name] = replace(self._file.keys[name], pending=False)
+            tenant_file.write(self._path, self._file)
+            return _shown(name, key, None)
 
     def _seal(self, name: str, frame: bytes | None, length: int) -> tuple[bytes, bytes]:
         """With no frame, the HSM makes one. Returns it, and the ciphertext."""

@@ -10,7 +10,7 @@ from pinfold.common.encoding import Bytes32, check_version
 from pinfold.common.files import create_private, sync, sync_folder, write_durably
 from pinfold.common.locking import exclusive
 from pinfold.common.user_files import read_text
-from pinfold.errors import InputError
+from pinfold.errors import InputError, NewerFormat
 from pinfold.scaletrust import messages as m
 
 VERSION = 1
@@ -23,6 +23,7 @@ class OwnKey(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     type: m.KeyType
     public: bytes
     kek: Bytes32
+    pending: bool = False  # until the service is known to have stored the key
 
     @property
     def info(self) -> m.KeyInfo:
@@ -57,6 +58,13 @@ def read(path: Path) -> Contents:
         return msgspec.json.decode(text, type=Contents)
     except (msgspec.MsgspecError, RecursionError) as error:
         raise InputError(f"{path} is damaged, or is not a tenant file: {error}") from None
+
+
+def is_one(path: Path) -> bool:
+    try:
+        return bool(read(path))
+    except InputError as error:
+        return isinstance(error, NewerFormat)
 
 
 def stamp(path: Path) -> object:

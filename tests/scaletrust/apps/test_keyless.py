@@ -55,7 +55,7 @@ def signatures(home):
         ("rsa2048", "-tls1_2 -sigalgs RSA-PSS+SHA384", "TLS 1.2, TLS_ECDHE_RSA_"),
         ("rsa2048", "-tls1_3", "TLS 1.3"),
         ("p256", "-tls1_2", "TLS 1.2, TLS_ECDHE_ECDSA_"),
-        ("p256", "-tls1_3", "TLS 1.3"),
+        ("p256", "-tls1_3 -alpn h2,http/1.1", "TLS 1.3"),
     ],
 )
 def test_openssl_completes_a_handshake_that_the_hsm_signs(site, vhsm, home, name, options, page):

@@ -77,7 +77,7 @@ def test_a_cell_that_was_moved_or_cut_is_refused(vhsm, path, cell):
     [
         ({"table": "cards"}, "unknown table"),
         ({"column": "numbr"}, "unknown column"),
-        ({"column": "id"}, "needs a primary key"),
+        ({"column": "id"}, "in the primary key"),
         ({"table": "loose"}, "needs a primary key"),
         ({"master": "p256"}, "needs an AES key"),
         ({}, "not the fourth"),
@@ -113,3 +113,20 @@ def test_a_key_rests_encrypted_and_comes_back(keys):
         at_rest.protect(keys, "aes", key[:16])
     with pytest.raises(BadCiphertext, match="other than an AES-256 key"):
         at_rest.restore(keys, "aes", keys.encrypt("aes", b"short"))
+
+
+@pytest.mark.parametrize(
+    "tie",
+    [
+        "CREATE TRIGGER g AFTER UPDATE ON T BEGIN SELECT old.n; END",
+        "CREATE TABLE other (n REFERENCES t(n))",
+    ],
+)
+def test_a_column_whose_plaintext_would_live_on_elsewhere_is_refused(vhsm, tmp_path, tie):
+    with closing(sqlite3.connect(tmp_path / "tied")) as tied:
+        tied.executescript(f"CREATE TABLE t (id INTEGER PRIMARY KEY, n UNIQUE); {tie}")
+    with (
+        pytest.raises(InputError, match="cannot be encrypted under"),
+        database.opened(tmp_path / "tied", "t", "n", write=True) as column,
+    ):
+        column.encrypt(vhsm, "aes")

@@ -83,7 +83,7 @@ def verify(
     given = read_file(signature, _MAX_READ)
     with file.open("rb") as data, me.use() as tenant:
         if not tenant.verify(name, data, given, hash=hash, pss=pss):
-            raise Refused(f"the signature is not {name}'s on {file}")
+            raise Refused(f"the signature is not {name}'s on {file}, with {hash}{' and PSS' * pss}")
     say("The signature is good.")
     if json:
         print_json({"valid": True})

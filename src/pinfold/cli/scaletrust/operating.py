@@ -94,7 +94,7 @@ def log(
     from pinfold.service.places import folder_of
 
     check_whole("--last", last, 1, 10**9)
-    entries = deque(folder.log_entries(folder_of(directory, "what has the log")), last)
+    entries = deque(folder.log_entries(folder_of(directory, "what `log` takes")), last)
     rows = [(*each[:3], code_name(each.code), each.used, each.made) for each in entries]
     if json:
         names = "entry", "session", "function", "result", "used", "made"

@@ -10,6 +10,7 @@ import typer
 
 from pinfold.cli.enclaves import CaFile, Enclave, Fingerprint
 from pinfold.cli.inputs import check_writable, folder_or_url
+from pinfold.errors import InputError
 
 if TYPE_CHECKING:
     from pinfold.scaletrust import Service, Tenant
@@ -44,4 +45,9 @@ class Vhsm(Connection):
             yield service.tenant(self.tenant, batch=batch)
 
     def check_writable(self, force: bool, inputs: list[Path], *outputs: Path) -> None:
+        from pinfold.scaletrust import tenant_file
+
         check_writable(outputs, force, [self.directory, self.tenant, *inputs])
+        for path in filter(Path.exists, outputs):
+            if tenant_file.is_one(path):
+                raise InputError(f"{path} is a tenant's file, which is never replaced")

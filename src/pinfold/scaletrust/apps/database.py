@@ -23,6 +23,11 @@ from pinfold.scaletrust.errors import BadCiphertext
 
 _KEYS = "pinfold_column_keys"
 _MAGIC, _NONCE = b"PFSD\x01", 12
+_TRIGGERS = """SELECT name, ?2 FROM sqlite_master
+    WHERE type = 'trigger' AND tbl_name = ?1 COLLATE NOCASE AND sql LIKE '%update%'"""
+_REFERENCES = """SELECT t.name FROM sqlite_master t, pragma_foreign_key_list(t.name) k
+    WHERE (k."table" = ?1 COLLATE NOCASE AND k."to" = ?2 COLLATE NOCASE)
+    OR (t.name = ?1 AND k."from" = ?2 COLLATE NOCASE)"""
 
 
 class Column:
@@ -36,11 +41,14 @@ class Column:
         if name not in columns:
             raise unknown("column", name, list(columns))
         self.primary_key = [each for each, place in columns.items() if place]
-        if not self.primary_key or name in self.primary_key:
-            raise InputError(f"{table!r} needs a primary key, which stays in the clear")
+        if name in self.primary_key:
+            raise InputError(f"{name!r} is in the primary key, which stays in the clear")
+        if not self.primary_key:
+            raise InputError(f"{table!r} needs a primary key, to which each cell is bound")
 
     def encrypt(self, keys: Keys, master: str) -> int:
         """Every cell the first time, and after that those that are new. Returns how many."""
+        self._check_alone()
         cipher, (table, name) = self._restored(keys, master), map(_quoted, self._place)
         cells = [(row, cell) for row, cell in self._cells() if not (cipher and _is_sealed(cell))]
         cipher = cipher or self._provisioned(keys, master)
@@ -59,6 +67,15 @@ class Column:
         if not (cipher := self._restored(keys, master)):
             raise InputError(f"the column {self._place[1]!r} is not encrypted")
         return [(*row, self._opened(cipher, row, cell)) for row, cell in self._cells()]
+
+    def _check_alone(self) -> None:
+        """A trigger could copy a plaintext elsewhere, and a foreign key has a copy already."""
+        for query, what in (
+            (_TRIGGERS, "the trigger"),
+            (_REFERENCES, "a foreign key of the table"),
+        ):
+            if found := self._database.execute(query, self._place).fetchone():
+                raise InputError(f"the column cannot be encrypted under {what} {found[0]!r}")
 
     def _opened(self, cipher: AESGCM, row: list[Any], cell: Any) -> Any:
         which = f"the cell of row {', '.join(map(repr, row)):.60}"
@@ -94,6 +111,8 @@ class Column:
 @contextmanager
 def opened(path: Path, table: str, column: str, *, write: bool = False) -> Iterator[Column]:
     """One transaction. After writing, the file is rebuilt, so that no free page has plaintext."""
+    if not path.is_file():
+        raise InputError(f"cannot use the database {path}: there is no such file")
     uri = f"{path.absolute().as_uri()}?mode={'rw' if write else 'ro'}"
     try:
         with closing(sqlite3.connect(uri, uri=True, isolation_level=None)) as database:

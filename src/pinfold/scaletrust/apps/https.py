@@ -63,7 +63,12 @@ class _Server(socketserver.ThreadingMixIn, socketserver.BaseServer):
         try:
             tls = tlslite.TLSConnection(request)
             tls.closeSocket = False
-            tls.handshakeServer(certChain=self._chain, privateKey=self._key, settings=_settings())
+            tls.handshakeServer(
+                certChain=self._chain,
+                privateKey=self._key,
+                settings=_settings(),
+                alpn=[b"http/1.1"],
+            )
             tls.write(_response(tls))
             tls.closeSocket = True  # so that it does not wait for the client to close
             tls.close()

@@ -33,7 +33,7 @@ class Visit:
     def key(self, id: bytes) -> m.KeyInfo:
         """Another tenant's looks like one that does not exist."""
         if id not in self.tenant.keys:
-            raise UnknownKey("the service has no such key for this tenant")
+            raise UnknownKey("the service has no such key of this tenant's; it may be an old copy")
         return self.tenant.keys[id].info
 
     def check(self, key: m.KeyInfo) -> None:
