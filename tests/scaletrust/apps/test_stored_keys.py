@@ -84,8 +84,8 @@ def test_a_cell_that_was_moved_or_cut_is_refused(vhsm, path, cell):
     ],
 )
 def test_a_failure_is_named_and_changes_nothing(vhsm, path, change, cause):
-    refusal = "SELECT RAISE(FAIL, 'not the fourth')"
-    sql(path, f"CREATE TRIGGER t BEFORE UPDATE ON CARDS WHEN old.id = 4 BEGIN {refusal}; END")
+    check = "CHECK (id != 4 OR typeof(number) != 'blob')"
+    sql(path, f"ALTER TABLE CARDS ADD guard CONSTRAINT 'not the fourth' {check}")
     before = path.read_bytes()
     with pytest.raises(InputError, match=cause):
         encrypt(vhsm, path, **change)
