@@ -8,7 +8,7 @@ import time
 import pytest
 from typer.testing import CliRunner
 
-from pinfold.cli.main import app
+from pinfold.cli.tree import build
 from pinfold.errors import InputError, Refused
 from support import needs, pinfold
 from support.cks import SECRET, code_at
@@ -22,7 +22,11 @@ def openssl(line):
 def cks(line, *secrets):
     """In this process, which is quicker. Gives standard output."""
     typed = "".join(f"{each}\n" for each in secrets)
-    return CliRunner().invoke(app, ["cks", *line.split()], typed, catch_exceptions=False).stdout
+    return (
+        CliRunner()
+        .invoke(build(["cks"]), ["cks", *line.split()], typed, catch_exceptions=False)
+        .stdout
+    )
 
 
 def alice(line, *more):

@@ -7,14 +7,18 @@ import pytest
 from typer.testing import CliRunner
 
 from pinfold import scaletrust
-from pinfold.cli.main import app
+from pinfold.cli.tree import build
 from pinfold.errors import InputError, Refused
 from support import flip, needs, pinfold
 from support.devices import needs_backend
 
 
 def run(line):
-    return CliRunner().invoke(app, ["scaletrust", *line.split()], catch_exceptions=False).stdout
+    return (
+        CliRunner()
+        .invoke(build(["scaletrust"]), ["scaletrust", *line.split()], catch_exceptions=False)
+        .stdout
+    )
 
 
 def alice(line):

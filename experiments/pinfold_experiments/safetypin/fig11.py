@@ -19,6 +19,7 @@ _FLAT = (
     "comes from the one host that drove all the keys, which is not modelled."
 )
 _STALE = (
+    "A likely erratum. "
     "Every published value is log2(3N/n) at N = 1,500 rather than at the paper's 3,100, which "
     "suggests an earlier fleet size. That formula is unconfirmed: it is the full version's bound "
     "as recalled, and was not checked against that text."

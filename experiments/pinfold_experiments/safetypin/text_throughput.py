@@ -99,6 +99,7 @@ def _key_cycle(inputs: Inputs) -> Iterator[Claim]:
         139.4,
         cycle.duration / HOUR,
         "Section 9.1",
+        "An erratum of wording. "
         "The text calls this the work between rotations, but its other numbers fit only if it is "
         f"the whole cycle. Read literally, it gives {cycle.punctures / (139.4 + 75):,.0f} "
         "shares an hour.",

@@ -17,7 +17,7 @@ from pinfold.errors import InputError
 
 _MAX_KEYS = 200  # each takes four descriptors, of the usual 1024
 
-app = typer.Typer(help="Devices on a serial port or USB.", rich_markup_mode=None)
+app = typer.Typer(rich_markup_mode=None)
 app.command()(difftest.difftest)
 app.command()(difftest.vectors)
 app.command()(device_bench.bench)

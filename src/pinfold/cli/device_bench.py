@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from pinfold.cli.inputs import check_writable
 from pinfold.cli.output import JsonFlag, print_columns, print_json, say, working
 from pinfold.common.display import show
-from pinfold.errors import InputError
 
 if TYPE_CHECKING:
     from pinfold.models.measuring.commands import Command
@@ -59,7 +59,7 @@ def bench(
     assumed = {name: value for name, value in settings.items() if value is not None}
     processor = Processor(**assumed) if assumed else None
     if out:
-        _check_writable(out, force)
+        check_writable([out], force, [])
     counted: list[Command] = []
     with (
         working("Measuring"),
@@ -82,15 +82,6 @@ def bench(
         _print_commands(counted)
     priced = f", at ${usd:g} a device (--price changes that)" if price is None else ""
     say(f"Wrote {out}{priced}." if out else "--out FILE writes this as a profile.")
-
-
-def _check_writable(out: Path, force: bool) -> None:
-    if out.is_dir():
-        raise InputError(f"{out} is a folder; name a file, such as {out / 'device.toml'}")
-    if not out.parent.is_dir():
-        raise InputError(f"cannot write {out}: the folder {out.parent} does not exist")
-    if not force and (out.exists() or out.is_symlink()):
-        raise InputError(f"{out} already exists; --force replaces it")
 
 
 def _print_rates(profile: "Profile") -> None:

@@ -2,69 +2,19 @@
 
 import io
 import logging
+import os
 import sys
 import traceback
 import warnings
-from typing import Annotated
 
 import typer
 
-from pinfold.cli import (
-    bench,
-    cks,
-    device,
-    doctor,
-    holepunch,
-    larch,
-    notebooks,
-    reproduce,
-    safetypin,
-    scaletrust,
-    sweep,
-)
+from pinfold.cli import tree
 from pinfold.cli.output import print_json, say
 from pinfold.errors import InputError, PinfoldError
 
 _INTERRUPTED = 130
 _DETAILS = ("retry", "guesses_left", "resumes_at")  # of an error, that --json passes on
-_GROUPS = [[], ["safetypin"], ["holepunch"], ["device"], ["larch"], ["cks"], ["scaletrust"]]
-_GROUPS += [["larch", name] for name in larch.GROUPS]
-
-app = typer.Typer(
-    help="Systems that keep people's keys on small trusted hardware. For research and teaching.",
-    add_completion=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-    pretty_exceptions_enable=False,  # which would print local variables, and so secrets
-    rich_markup_mode=None,
-)
-app.add_typer(safetypin.app, name="safetypin")
-app.add_typer(larch.app, name="larch")
-app.add_typer(holepunch.app, name="holepunch")
-app.add_typer(cks.app, name="cks")
-app.add_typer(scaletrust.app, name="scaletrust")
-app.add_typer(device.app, name="device")
-app.command()(doctor.doctor)
-app.command()(reproduce.reproduce)
-app.command()(sweep.sweep)
-app.command()(bench.bench)
-app.command()(notebooks.notebooks)
-
-
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
-
-        print(f"pinfold {version('pinfold')}")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
-) -> None:
-    pass
 
 
 class _Say(logging.Handler):
@@ -82,10 +32,12 @@ def main() -> None:
     logger.setLevel(logging.INFO)
     logger.addHandler(_Say())
     arguments = sys.argv[1:]
-    if arguments in _GROUPS:
-        arguments.append("--help")
     try:
+        app = tree.build(tree.GROUPS if "_PINFOLD_COMPLETE" in os.environ else arguments[:1])
+        arguments += ["--help"] * tree.is_group(app, arguments)
         status = app(list(arguments), prog_name="pinfold", standalone_mode=False)
+    except KeyboardInterrupt:
+        status = _INTERRUPTED
     except (PinfoldError, OSError, typer.TyperException) as error:
         message = _describe(error)
         say(f"error: {message}")
@@ -96,13 +48,7 @@ def main() -> None:
             )
         status = 1 if isinstance(error, PinfoldError) and not isinstance(error, InputError) else 2
     if status == _INTERRUPTED:
-        resumes = arguments[:1] not in (
-            ["device"],
-            ["holepunch"],
-            ["larch"],
-            ["cks"],
-            ["scaletrust"],
-        )
+        resumes = arguments[:1] == ["safetypin"] or not tree.GROUPS.keys() & arguments[:1]
         say("interrupted; run the same command again to finish" if resumes else "interrupted")
     sys.exit(status)
 

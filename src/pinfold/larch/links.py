@@ -1,31 +1,22 @@
 """Reaching a log: by HTTP, or in a folder, where it then runs in this process."""
 
 from contextlib import ExitStack, closing
-from os import PathLike
 from pathlib import Path
 
-from pinfold.errors import InputError, ServiceUnavailable
+from pinfold.errors import ServiceUnavailable
 from pinfold.larch import limits, routes
 from pinfold.larch import messages as m
 from pinfold.larch.client.session import Link
 from pinfold.larch.log.folder import LogFolder
-from pinfold.service import require_extra
+from pinfold.service import places, require_extra
+from pinfold.service.places import Place as Place
 
 _SECONDS = 60  # for a log to answer
 _PATHS: dict[type, str] = {m.Identify: routes.IDENTIFY, m.Enroll: routes.ENROLL}
 
-Place = str | PathLike[str]
-
 
 def address_of(place: Place) -> str:
-    if not isinstance(place, str | PathLike) or not str(place).strip() or "\0" in str(place):
-        raise InputError("a log is a folder or a URL")
-    if not _is_url(str(place)):
-        return str(Path(place).expanduser().resolve())
-    require_extra()
-    from pinfold.service.caller import canonical_url
-
-    return canonical_url(str(place))
+    return places.address_of(place, "a log")
 
 
 class Links(ExitStack):
@@ -42,7 +33,7 @@ class Links(ExitStack):
         return self._open[address]
 
     def _connect(self, address: str) -> "_Http | LogFolder":
-        if _is_url(address):
+        if places.is_url(address):
             return _Http(address, self._authority)
         try:
             return LogFolder(Path(address), self._engine, create=self._create)
@@ -63,7 +54,3 @@ class _Http:
 
     def close(self) -> None:
         self._caller.close()
-
-
-def _is_url(text: str) -> bool:
-    return "://" in text

@@ -45,6 +45,11 @@ class Claim:
         return "agrees" if within else "differs"
 
     @property
+    def is_erratum(self) -> bool:
+        """Whether its note starts by saying that the paper is wrong. The rest derives that."""
+        return self.note.startswith(("An erratum", "A likely erratum", "A flaw"))
+
+    @property
     def rule(self) -> str:
         """The test behind the verdict, in words."""
         if self.verdict not in ("agrees", "differs"):

@@ -24,6 +24,7 @@ from pinfold.report.run import Reproduction, resolve, run
 from pinfold.report.style import check_style
 
 _MARKER = ".pinfold-report"  # says that the files here are ours to replace
+_PACKAGES = "pinfold", "cryptography", "matplotlib", "numba", "numpy", "pyblst", "scipy", "simpy"
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,16 @@ class _Section:
     paper: Paper
     inputs: Any
     results: list[tuple[Item, Reproduction]]
+
+    @property
+    def verdicts(self) -> Counter[str]:
+        return Counter(claim.verdict for _, result in self.results for claim in result.claims)
+
+    @property
+    def errata(self) -> list[tuple[Item, claims.Claim]]:
+        """One claim for each."""
+        found = [(item, c) for item, result in self.results for c in result.claims if c.is_erratum]
+        return list({claim.note: (item, claim) for item, claim in found}.values())
 
 
 def write_report(
@@ -115,6 +126,6 @@ def _page(
         claims=claims,
         show=show,
         describe=describe,
-        version=version("pinfold"),
+        versions={name: version(name) for name in _PACKAGES},
         machine=machine(),
     )

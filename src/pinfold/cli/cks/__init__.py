@@ -5,7 +5,7 @@ import typer
 from pinfold.cli.cks import audit, gnupg, keys, locks, operating, page, sharing, users
 from pinfold.cli.grouped import expanded
 
-app = typer.Typer(help="Personal keys in an enclave on a server.", rich_markup_mode=None)
+app = typer.Typer(rich_markup_mode=None)
 
 for command in (
     operating.init,

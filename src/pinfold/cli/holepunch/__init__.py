@@ -4,7 +4,7 @@ import typer
 
 from pinfold.cli.holepunch import deletion, evidence, mounting, upkeep
 
-app = typer.Typer(help="A file system whose deletions are final.", rich_markup_mode=None)
+app = typer.Typer(rich_markup_mode=None)
 
 for command in (
     upkeep.init,

@@ -17,7 +17,7 @@ from pinfold.cli.larch import (
     upkeep,
 )
 
-app = typer.Typer(help="Logins that always leave a private record.", rich_markup_mode=None)
+app = typer.Typer(rich_markup_mode=None)
 
 for command in (
     logs.enroll,
@@ -40,46 +40,43 @@ for command in (
 app.command("object")(upkeep.object_to)
 
 
-def _group(name: str, about: str, **commands: Callable[..., None]) -> str:
+def _group(name: str, about: str, **commands: Callable[..., None]) -> None:
     """A command's second name works, but is not listed."""
     group, seen = typer.Typer(help=about, rich_markup_mode=None), set()
     for each, function in commands.items():
         group.command(each, hidden=function in seen)(function)
         seen.add(function)
     app.add_typer(group, name=name)
-    return name
 
 
-GROUPS = (
-    _group(
-        "totp",
-        "One-time codes, as an authenticator app gives them.",
-        add=totp.add,
-        code=totp.code,
-        prepare=totp.prepare,
-        remove=accounts.remover("totp"),
-    ),
-    _group(
-        "password",
-        "Passwords, generated or imported.",
-        add=passwords.add,
-        code=passwords.code,
-        get=passwords.code,
-        remove=accounts.remover("password"),
-    ),
-    _group(
-        "fido2",
-        "Passkeys, from a site's WebAuthn options.",
-        add=fido2.add,
-        code=fido2.code,
-        sign=fido2.code,
-        remove=accounts.remover("fido2"),
-    ),
-    _group(
-        "device",
-        "The devices that share these accounts.",
-        list=devices.list_devices,
-        add=devices.add,
-        revoke=devices.revoke,
-    ),
+_group(
+    "totp",
+    "One-time codes, as an authenticator app gives them.",
+    add=totp.add,
+    code=totp.code,
+    prepare=totp.prepare,
+    remove=accounts.remover("totp"),
+)
+_group(
+    "password",
+    "Passwords, generated or imported.",
+    add=passwords.add,
+    code=passwords.code,
+    get=passwords.code,
+    remove=accounts.remover("password"),
+)
+_group(
+    "fido2",
+    "Passkeys, from a site's WebAuthn options.",
+    add=fido2.add,
+    code=fido2.code,
+    sign=fido2.code,
+    remove=accounts.remover("fido2"),
+)
+_group(
+    "device",
+    "The devices that share these accounts.",
+    list=devices.list_devices,
+    add=devices.add,
+    revoke=devices.revoke,
 )

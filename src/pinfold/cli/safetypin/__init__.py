@@ -4,7 +4,7 @@ import typer
 
 from pinfold.cli.safetypin import lab, operator, public, sizing, user
 
-app = typer.Typer(help="Backups under a PIN, protected by a fleet of HSMs.", rich_markup_mode=None)
+app = typer.Typer(rich_markup_mode=None)
 
 for command in (
     operator.init,

@@ -5,7 +5,7 @@ import typer
 from pinfold.cli.grouped import expanded
 from pinfold.cli.scaletrust import apps, attack, data, keys, operating
 
-app = typer.Typer(help="Many tenants on one HSM, safe from its operator.", rich_markup_mode=None)
+app = typer.Typer(rich_markup_mode=None)
 
 for command in (
     operating.init,
