@@ -1,6 +1,7 @@
-"""One contract, run over every trust anchor."""
+"""One contract, run over every trust anchor, or over those that PINFOLD_CONTRACT names."""
 
 import hashlib
+import os
 from contextlib import ExitStack, closing
 
 import pytest
@@ -57,7 +58,7 @@ class _Rig:
         return None
 
 
-@pytest.fixture(params=["memory", "sim", "swtpm", "tpm", "pkcs11"])
+@pytest.fixture(params=os.environ.get("PINFOLD_CONTRACT", "memory sim swtpm tpm pkcs11").split())
 def rig(request, tmp_path):
     with ExitStack() as stack:
         yield _Rig(request.param, tmp_path, stack)

@@ -1,0 +1,1 @@
+"""A package that adds a backend and an experiment to Pinfold."""
