@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import pytest
 
-from pinfold.cli.main import main
+from pinfold.cli.main import run as run_command
 from pinfold.safetypin import Deployment, WeakParameters
 from support import needs, pinfold, tiny
 from support.website import Website
@@ -42,13 +42,12 @@ def larch(tmp_path, monkeypatch, capsys):
 
     def run(words, *more, stdin="", status=0):
         data = stdin if isinstance(stdin, bytes) else stdin.encode()
-        monkeypatch.setattr(sys, "argv", ["pinfold", "larch", *words.split(), *more])
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
-        with warnings.catch_warnings(action="default"), pytest.raises(SystemExit) as end:
-            main()
+        with warnings.catch_warnings(action="default"):
+            ended = run_command(["larch", *words.split(), *more])
         logger.handlers.clear()
         done = Done(*capsys.readouterr())
-        assert (end.value.code or 0) == status, done.said
+        assert ended == status, done.said
         return done
 
     run("enroll v --log log --presignatures 20 --objection-period", "3 days")

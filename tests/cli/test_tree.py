@@ -1,11 +1,13 @@
 import os
 import subprocess
 import sys
+from collections import defaultdict
 
 import pytest
 
 from pinfold.cli.tree import GROUPS
 from support import pinfold
+from support.commands import commands
 
 LIST_MODULES = """
 import atexit, sys
@@ -52,3 +54,15 @@ def test_the_shell_completes(typed, offered):
         check=True,
     )
     assert offered in done.stdout.split()
+
+
+def test_a_flag_is_the_same_in_every_group():
+    flags = defaultdict(list)
+    for name, command in commands().items():
+        assert any("--json" in each.opts for each in command.params), name
+        for each in command.params:
+            flags[each.opts[0]].append(each)
+    shared = "json yes host port closed tls-key tls-certificate ca-file anchor seed timeout"
+    for flag in shared.split():
+        assert len({(each.metavar, each.help) for each in flags[f"--{flag}"]}) == 1, flag
+    assert {each.metavar for each in flags["--user"]} == {"USER", "TEXT"}  # the last, at a site

@@ -106,7 +106,7 @@ def test_a_destination_replaces_nothing_and_clears_its_own_litter(tmp_path):
     make_folder(destination.staging)
     destination.check()
     assert not os.listdir(tmp_path)
-    with pytest.raises(InputError, match="are free"):
+    with pytest.raises(Refused, match="are free"):
         destination.check(2**62)
     destination.staging.write_text("ours")
     (tmp_path / "out").symlink_to("dangling")

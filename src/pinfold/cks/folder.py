@@ -17,6 +17,7 @@ from pinfold.cks.services import Services
 from pinfold.common import headers, randomness
 from pinfold.common.files import write_durably
 from pinfold.common.locking import sole
+from pinfold.common.text import check_recordable
 from pinfold.errors import Refused, StoreDamaged, StoreRolledBack
 from pinfold.hardware import lone_anchor
 from pinfold.hardware.enclave import home
@@ -50,6 +51,7 @@ def create(store: Path, header: Header) -> None:
     """The header is written last."""
     anchor_dir = Path(header.anchor_dir)
     lone_anchor.check_vacant(store, anchor_dir, HEADER)
+    check_recordable(store, *header.peers)
     time_key = _time_key(header.time_server, header.authority) if header.time_server else None
     with home.founded(store, anchor_dir, header.anchor, PROGRAM) as own:
         with closing(own.launch(PROGRAM, None, Services(own.disk), OCALLS)) as enclave:
@@ -72,6 +74,7 @@ def opened(
         _check_no_copy(store, Path(header.folder))
     anchor_dir = anchor_dir or Path(header.anchor_dir)
     lone_anchor.check_apart(store, anchor_dir)
+    check_recordable(store, anchor_dir)
     if not anchor_dir.is_dir() or not any(path.name != home.LOCK for path in anchor_dir.iterdir()):
         raise Refused(
             f"the anchor {anchor_dir} is missing; if it has moved, give its place with --anchor-dir"

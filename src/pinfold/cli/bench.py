@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from pinfold.cli.output import JsonFlag, print_columns, print_json, say, working
+from pinfold.cli.options import JsonFlag
+from pinfold.cli.output import print_json, print_table, say, working
 
 
 def bench(
@@ -35,4 +36,4 @@ def bench(
         (name, f.what, f"{show(f.value)} {f.unit}", f.kind, f.target, outcome[f.met])
         for name, f in results
     ]
-    print_columns([("Benchmark", "What", "Result", "Kind", "Target", ""), *rows])
+    print_table(("Benchmark", "What", "Result", "Kind", "Target", ""), rows)

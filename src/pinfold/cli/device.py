@@ -1,35 +1,20 @@
 """`pinfold device`."""
 
 import os
-import signal
-import sys
-import threading
-from contextlib import AbstractContextManager, ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack
 from typing import Annotated
 
-import typer
-
-from pinfold.cli import device_bench, difftest
-from pinfold.cli.output import JsonFlag, print_columns, print_json, say
-from pinfold.cli.safetypin.options import number
+from pinfold.cli import device_bench, difftest, interrupts, streams
+from pinfold.cli.groups import group
+from pinfold.cli.options import JsonFlag
+from pinfold.cli.output import print_json, print_table, report, say
+from pinfold.cli.values import number, option
 from pinfold.common.numbers import check_whole
 from pinfold.errors import InputError
 
 _MAX_KEYS = 200  # each takes four descriptors, of the usual 1024
 
-app = typer.Typer(rich_markup_mode=None)
-app.command()(difftest.difftest)
-app.command()(difftest.vectors)
-app.command()(device_bench.bench)
 
-
-@app.callback()
-def _unwind_when_terminated() -> None:
-    # By default SIGTERM ends Python on the spot, which leaves temporary folders behind.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-
-
-@app.command("list")
 def list_keys(json: JsonFlag = False) -> None:
     """List the attached SoloKeys, without sending them a command."""
     from pinfold.hardware.discovery import attached
@@ -37,30 +22,31 @@ def list_keys(json: JsonFlag = False) -> None:
     keys = attached()
     if json:
         print_json(keys)
-    elif keys:
-        rows = [(k.port or "HID only", k.location, k.product, k.serial_number) for k in keys]
-        header = ("port", "USB location", "product", "serial number")
-        print_columns([header, *([cell or "unknown" for cell in row] for row in rows)])
-    else:
-        say("no SoloKey is attached; `pinfold device emulate` serves an emulated one")
+        return
+    rows = [(k.port or "HID only", k.location, k.product, k.serial_number) for k in keys]
+    print_table(
+        ("Port", "USB location", "Product", "Serial number"),
+        ([cell or "unknown" for cell in row] for row in rows),
+        "no SoloKey is attached; `pinfold device emulate` serves an emulated one.",
+    )
 
 
-@app.command()
 def emulate(
     profile: Annotated[
         str,
-        typer.Option(
-            metavar="pinfold|published",
-            help="Pinfold's HSM, or the insecure firmware that SafetyPin's authors released.",
+        option(
+            "pinfold|published",
+            "Pinfold's HSM, or the insecure firmware that SafetyPin's authors released.",
         ),
     ] = "pinfold",
-    count: Annotated[int, number("N", "Keys to serve. Each port gets a line.")] = 1,
+    count: Annotated[int, number("COUNT", "Keys to serve. Each port gets a line.")] = 1,
     levels: Annotated[
         int | None, number("L", "For published: nodes on a path of the key tree. Default: 21.")
     ] = None,
     indices: Annotated[
         int | None, number("W", "For published: the range of leaf indices. Default: 2^21.")
     ] = None,
+    json: JsonFlag = False,
 ) -> None:
     """Print the serial port of an emulated key, and serve it until stopped."""
     settings = {"levels": levels, "indices": indices}
@@ -76,11 +62,12 @@ def emulate(
         raise InputError(f"--{next(iter(build))} is only for --profile published")
     else:
         keys, warning = _pinfold_keys(count)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), ExitStack() as stack:
-        print(*map(stack.enter_context, keys), sep="\n", flush=True)
-        say(f"warning: {warning}")  # after the ports, for a reader of both streams together
-        threading.Event().wait()
+    with ExitStack() as stack:
+        ports = list(map(stack.enter_context, keys))
+        with interrupts.awaited():
+            report({"ports": ports}, json, "\n".join(ports))
+            streams.deliver()
+            say(f"warning: {warning}")
 
 
 def _pinfold_keys(count: int) -> tuple[list[AbstractContextManager[str]], str]:
@@ -105,3 +92,6 @@ def _published_keys(
     from pinfold.safetypin.published.twin import Twin
 
     return [on_pty(SerialTwin(Twin(Build(**build)))) for _ in range(count)], WARNING
+
+
+app = group(difftest.difftest, difftest.vectors, device_bench.bench, emulate, list=list_keys)

@@ -4,11 +4,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
-from pinfold.cli.inputs import check_writable
-from pinfold.cli.output import JsonFlag, print_columns, print_json, say, working
+from pinfold.cli.difftest import Target
+from pinfold.cli.options import Force, JsonFlag, Timeout
+from pinfold.cli.output import print_columns, print_json, print_table, say, working
+from pinfold.cli.paths import check_writable
+from pinfold.cli.values import option
 from pinfold.common.display import show
+from pinfold.common.files import write_text
 
 if TYPE_CHECKING:
     from pinfold.models.measuring.commands import Command
@@ -16,30 +18,17 @@ if TYPE_CHECKING:
 
 
 def bench(
-    target: Annotated[
-        str,
-        typer.Argument(
-            metavar="TARGET", help="host, qemu, a serial port, an executable or an .elf image."
-        ),
-    ],
+    target: Target,
     out: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Write the profile, for plan and reproduce --device."),
+        Path | None, option("FILE", "Write the profile, for plan and reproduce --device.")
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace that file.")] = False,
-    price: Annotated[
-        str | None, typer.Option(metavar="USD", help="Of one device. Default: the SoloKey's 20.")
-    ] = None,
-    mhz: Annotated[
-        float | None, typer.Option(metavar="F", help="For QEMU: the clock to assume. Default: 80.")
-    ] = None,
+    force: Force = False,
+    price: Annotated[str | None, option("USD", "Of one device. Default: the SoloKey's 20.")] = None,
+    mhz: Annotated[float | None, option("F", "For QEMU: the clock to assume. Default: 80.")] = None,
     cpi: Annotated[
-        float | None,
-        typer.Option(metavar="C", help="For QEMU: the cycles an instruction. Default: 1.5."),
+        float | None, option("C", "For QEMU: the cycles an instruction. Default: 1.5.")
     ] = None,
-    timeout: Annotated[
-        float, typer.Option(metavar="SECONDS", help="The longest wait for a reply.")
-    ] = 60,
+    timeout: Timeout = 60,
     json: JsonFlag = False,
 ) -> None:
     """Measure the paper's Table 7 on a device.
@@ -58,8 +47,7 @@ def bench(
     settings = {"mhz": mhz, "cycles_per_instruction": cpi}
     assumed = {name: value for name, value in settings.items() if value is not None}
     processor = Processor(**assumed) if assumed else None
-    if out:
-        check_writable([out], force, [])
+    check_writable([out], force, [target])
     counted: list[Command] = []
     with (
         working("Measuring"),
@@ -72,8 +60,7 @@ def bench(
             except NotSupported:
                 say("Commands are not counted: only a test build can repeat them exactly.")
     if out:
-        with out.open("w" if force else "x", encoding="utf-8") as file:
-            file.write(profile.toml())
+        write_text(out, profile.toml())
     if json:
         listed = [asdict(command) | {"predicted": command.predicted} for command in counted]
         print_json(asdict(profile) | {"rates": profile.rates(), "commands": listed})
@@ -116,4 +103,4 @@ def _print_commands(counted: "list[Command]") -> None:
             for c in counted
         ]
         print()
-        print_columns([header, *rows])
+        print_table(header, rows)

@@ -1,7 +1,6 @@
 """`pinfold device difftest` and `pinfold device vectors`."""
 
 import shlex
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -10,40 +9,43 @@ from typing import Annotated
 
 import typer
 
-from pinfold.cli.inputs import check_writable
-from pinfold.cli.output import JsonFlag, print_json, progress, say
-from pinfold.cli.safetypin.options import number
+from pinfold.cli.asking import agrees
+from pinfold.cli.options import Force, JsonFlag, Out, Seed, Timeout
+from pinfold.cli.output import progress, report, say
+from pinfold.cli.paths import check_writable
+from pinfold.cli.values import number, option
+from pinfold.common.files import write_text
 from pinfold.common.numbers import counted
+from pinfold.common.prompts import at_terminal
 from pinfold.errors import InputError
 
-Force = Annotated[bool, typer.Option("--force", help="Replace a file that exists.")]
+Target = Annotated[
+    str,
+    typer.Argument(
+        metavar="TARGET", help="host, qemu, a serial port, an executable or an .elf image."
+    ),
+]
 
 
 def difftest(
-    target: Annotated[
-        str,
-        typer.Argument(metavar="TARGET", help="host, qemu, a port, an executable or an .elf."),
-    ],
+    target: Target,
     commands: Annotated[
         int | None,
-        number("N", "Send at least this many. Default: 10,000; 1,000 to QEMU or a port."),
+        number("COUNT", "Send at least this many. Default: 10,000; 1,000 to QEMU or a port."),
     ] = None,
-    seed: Annotated[int, number("S", "Chooses the sequences.")] = 0,
+    seed: Seed = 0,
     replay: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Run a saved divergence, or the vectors.")
+        Path | None, option("FILE", "Run a saved divergence, or the vectors.")
     ] = None,
     save: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="For divergences. Default: a new divergence-N.json."),
+        Path | None, option("FILE", "For divergences. Default: a new divergence-N.json.")
     ] = None,
-    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
+    junit: Annotated[Path | None, option("FILE", "Write JUnit XML.")] = None,
     force: Force = False,
     wipe: Annotated[
         bool, typer.Option("--wipe", help="Do not ask before destroying a device's keys.")
     ] = False,
-    timeout: Annotated[
-        float, typer.Option(metavar="SECONDS", help="The longest wait for a reply.")
-    ] = 60,
+    timeout: Timeout = 60,
     levels: Annotated[int, number("L", "For published: nodes on a path of the key tree.")] = 21,
     indices: Annotated[int, number("W", "For published: the range of leaf indices.")] = 2**21,
     json: JsonFlag = False,
@@ -57,7 +59,7 @@ def difftest(
     if save and junit and save.resolve() == junit.resolve():
         raise InputError(f"--save and --junit both name {save}; give each its own file")
     check_writable([junit], force, [target, replay])
-    with _reporting_errors(junit, target), progress("Commands") as report:
+    with _reporting_errors(junit, target), progress("Commands") as advance:
         if replay and commands is not None:
             raise InputError("--replay runs the file's own commands, so leave out --commands")
         check_writable([save], force, [target, replay])
@@ -69,19 +71,16 @@ def difftest(
             timeout=timeout,
             build=Build(levels, indices),
             confirm=lambda question, certain: wipe or _ask(question, certain),
-            progress=report,
+            progress=advance,
         )
     if outcome.divergences and not (save or replay):
         save = next(p for n in count(1) if not (p := Path(f"divergence-{n}.json")).exists())
     save = save if outcome.divergences else None
-    if json:
-        print_json({**outcome.to_dict(), "saved": save and str(save)})
-    else:
-        print(outcome, flush=True)
+    report({**outcome.to_dict(), "saved": save}, json, outcome)
     if junit:
-        junit.write_text(to_junit(outcome), encoding="utf-8")
+        write_text(junit, to_junit(outcome))
     if save:
-        save.write_text(to_json([found.case for found in outcome.divergences]))
+        write_text(save, to_json([found.case for found in outcome.divergences]))
         build = ["--levels", str(levels), "--indices", str(indices)] * (outcome.mode == "published")
         again = shlex.join([target, "--replay", str(save), *build])
         say(f"To run it again: pinfold device difftest {again}")
@@ -89,18 +88,17 @@ def difftest(
         raise typer.Exit(1)
 
 
-def vectors(
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The JSON file to write.")],
-    force: Force = False,
-) -> None:
+def vectors(out: Out, force: Force = False, json: JsonFlag = False) -> None:
     """Write test vectors for a port of the HSM, with its refusals as well as its answers."""
     from pinfold.safetypin.difftest.transcript import to_json
     from pinfold.safetypin.difftest.vectors import vectors
 
     check_writable([out], force, [])
     cases = vectors()
-    out.write_text(to_json(cases))
-    say(f"Wrote {counted(sum(len(case.steps) for case in cases), 'step')} to {out}.")
+    write_text(out, to_json(cases))
+    steps = sum(len(case.steps) for case in cases)
+    say(f"Wrote {counted(steps, 'step')} to {out}.")
+    report({"out": out, "steps": steps}, json)
 
 
 @contextmanager
@@ -112,13 +110,13 @@ def _reporting_errors(junit: Path | None, target: str) -> Iterator[None]:
         yield
     except BaseException as error:
         if junit:
-            junit.write_text(error_to_junit(target, error), encoding="utf-8")
+            write_text(junit, error_to_junit(target, error))
         raise
 
 
 def _ask(question: str, certain: bool) -> bool:
-    if sys.stdin and sys.stdin.isatty():
-        return typer.confirm(f"{question[0].upper()}{question[1:]}. Go on?", err=True)
+    if at_terminal():
+        return agrees(question[0].upper() + question[1:])
     if certain:
         raise InputError(f"{question}; pass --wipe to allow that")
     say(f"warning: {question}")

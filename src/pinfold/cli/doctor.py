@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from pinfold.cli.output import JsonFlag, print_columns, print_json
+from pinfold.cli.options import JsonFlag
+from pinfold.cli.output import print_json, print_table
 
 # For each: the programs of which any will do, and the Debian packages.
 _PROGRAMS = {
@@ -28,7 +29,7 @@ def doctor(json: JsonFlag = False) -> None:
         print_json(findings)
         return
     rows = [(f.kind, f.name, "yes" if f.available else "no", f.hint or "") for f in findings]
-    print_columns([("Kind", "Name", "Ready", "What it needs"), *rows])
+    print_table(("Kind", "Name", "Ready", "What it needs"), rows)
 
 
 def _examine() -> Iterator[tuple[str, str, str | None]]:

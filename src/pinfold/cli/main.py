@@ -1,19 +1,18 @@
 """The entry point, and the one place where an error becomes a line and an exit status."""
 
-import io
 import logging
 import os
+import signal
 import sys
 import traceback
 import warnings
 
-import typer
-
-from pinfold.cli import tree
+from pinfold.cli import interrupts, streams
 from pinfold.cli.output import print_json, say
+from pinfold.common.files import DISK_FAULTS
 from pinfold.errors import InputError, PinfoldError
 
-_INTERRUPTED = 130
+_REFUSED, _BAD_INPUT, _SIGNALLED = 1, 2, 128
 _DETAILS = ("retry", "guesses_left", "resumes_at")  # of an error, that --json passes on
 
 
@@ -25,20 +24,38 @@ class _Say(logging.Handler):
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    """Takes over the process's signals and standard streams, and ends it."""
+    arguments = sys.argv[1:]
+    try:
+        with interrupts.unwinding():
+            streams.guard()
+            status = run(arguments)
+    except KeyboardInterrupt:
+        if (number := interrupts.arrived() or signal.SIGINT) == signal.SIGINT:
+            resumes = arguments[:1] in (["safetypin"], ["sweep"], ["reproduce"], ["notebooks"])
+            say("interrupted; run the same command again to finish" if resumes else "interrupted")
+        status = _SIGNALLED + number
+    sys.exit(status)
+
+
+def run(arguments: list[str]) -> int:
+    """Runs one command, and returns its exit status."""
+    import typer  # here, so that Ctrl-C is caught while it loads
+
+    from pinfold.cli import tree
+
     warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
     logger = logging.getLogger("pinfold")
     logger.setLevel(logging.INFO)
     logger.addHandler(_Say())
-    arguments = sys.argv[1:]
     try:
         app = tree.build(tree.GROUPS if "_PINFOLD_COMPLETE" in os.environ else arguments[:1])
-        arguments += ["--help"] * tree.is_group(app, arguments)
-        status = app(list(arguments), prog_name="pinfold", standalone_mode=False)
-    except KeyboardInterrupt:
-        status = _INTERRUPTED
+        words = arguments + ["--help"] * tree.is_group(app, arguments)
+        status = app(words, prog_name="pinfold", standalone_mode=False)
+        streams.deliver()
     except (PinfoldError, OSError, typer.TyperException) as error:
+        if interrupts.arrived():  # which has also stopped a program that the command was using
+            raise KeyboardInterrupt from None
         message = _describe(error)
         say(f"error: {message}")
         if "--json" in arguments:
@@ -46,11 +63,17 @@ def main() -> None:
             print_json(
                 {"error": type(error).__name__, "message": message, "retry": False, **details}
             )
-        status = 1 if isinstance(error, PinfoldError) and not isinstance(error, InputError) else 2
-    if status == _INTERRUPTED:
-        resumes = arguments[:1] == ["safetypin"] or not tree.GROUPS.keys() & arguments[:1]
-        say("interrupted; run the same command again to finish" if resumes else "interrupted")
-    sys.exit(status)
+        return _status(error)
+    if status == _SIGNALLED + signal.SIGINT:  # as Typer reports it
+        raise KeyboardInterrupt
+    return status or 0
+
+
+def _status(error: Exception) -> int:
+    if isinstance(error, OSError):
+        return _REFUSED if error.errno in DISK_FAULTS else _BAD_INPUT
+    is_refusal = isinstance(error, PinfoldError) and not isinstance(error, InputError)
+    return _REFUSED if is_refusal else _BAD_INPUT
 
 
 def _describe(error: Exception) -> str:

@@ -1,11 +1,13 @@
 """`pinfold notebooks`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from pinfold.cli.output import say
+from pinfold.cli.options import JsonFlag
+from pinfold.cli.output import print_path, report, say
 from pinfold.common.extras import lacking
 
 
@@ -14,16 +16,19 @@ def notebooks(
     solutions: Annotated[
         bool, typer.Option("--solutions", help="Add the solutions, for instructors.")
     ] = False,
+    json: JsonFlag = False,
 ) -> None:
     """Copy the teaching notebooks into a folder. Files that are there stay as they are."""
     from pinfold.teaching.handout import hand_out
 
-    for path, written in hand_out(folder, solutions=solutions).items():
-        if written:
-            print(path)
-        else:
+    copies = hand_out(folder, solutions=solutions)
+    report([{"path": path, "written": written} for path, written in copies.items()], json)
+    for path, written in copies.items():
+        if not written:
             say(f"kept {path}, which was there already")
+        elif not json:
+            print_path(path)
     if hint := lacking("notebooks"):
         say(f"to open them, {hint}")
     else:
-        say(f"open them with: jupyter lab {folder}")
+        say(f"open them with: jupyter lab {shlex.quote(str(folder))}")

@@ -6,8 +6,10 @@ from typing import Annotated
 
 import typer
 
-from pinfold.cli.inputs import Changes, print_inputs, settings_of
-from pinfold.cli.output import JsonFlag, print_json, say, working
+from pinfold.cli.options import JsonFlag
+from pinfold.cli.output import print_json, say, working
+from pinfold.cli.settings import Changes, print_inputs, settings_of
+from pinfold.cli.values import option
 
 
 def reproduce(
@@ -18,20 +20,17 @@ def reproduce(
             help="Such as holepunch or safetypin/fig8. By default, all.",
         ),
     ] = None,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The report's folder.")] = Path("out"),
+    out: Annotated[Path, option("DIR", "The report's folder.")] = Path("out"),
     full: Annotated[
         bool, typer.Option("--full", help="Run for longer, and on real mounts.")
     ] = False,
     changes: Changes = None,
-    style: Annotated[
-        str, typer.Option(metavar="paper|talk", help="For print or slides.")
-    ] = "paper",
+    style: Annotated[str, option("paper|talk", "For print or slides.")] = "paper",
     device: Annotated[
-        str | None,
-        typer.Option(metavar="NAME|FILE", help="SafetyPin: model this device, not the SoloKey."),
+        str | None, option("NAME|FILE", "SafetyPin: model this device, not the SoloKey.")
     ] = None,
     backend: Annotated[
-        str | None, typer.Option(metavar="NAME", help="SafetyPin: also measure Figures 8-11 on it.")
+        str | None, option("NAME", "SafetyPin: also measure Figures 8-11 on it.")
     ] = None,
     use_up_keys: Annotated[
         bool, typer.Option("--use-up-keys", help="Let --backend enrol blank physical keys.")

@@ -1,35 +1,39 @@
-"""What every `serve` command does once its server is up."""
+"""What every command that runs a server shares."""
 
-import signal
-import sys
-import threading
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from pinfold.cli.output import print_json, say
-from pinfold.cli.safetypin.options import number
+from pinfold.cli import interrupts, streams
+from pinfold.cli.output import report, say
+from pinfold.cli.values import number, option
 
-Rate = Annotated[int, number("COUNT", "For each address.")]
+LOOPBACK = "127.0.0.1"
+
+Host = Annotated[str, option("ADDRESS", "To listen on.")]
 Port = Annotated[int, number("NUMBER", "0 takes any that is free.")]
+Closed = Annotated[bool, typer.Option("--closed", help="Let nobody new join over the network.")]
+
+
+def rate(counted_by: str) -> object:
+    return number("COUNT", f"For each {counted_by}.")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Listening:
-    host: Annotated[str, typer.Option(metavar="ADDRESS", help="To listen on.")] = "127.0.0.1"
-    tls_certificate: Annotated[Path | None, typer.Option(help="In PEM. Serves HTTPS.")] = None
-    tls_key: Annotated[Path | None, typer.Option(help="Its key, if in another file.")] = None
+    host: Host = LOOPBACK
+    tls_certificate: Annotated[Path | None, option("FILE", "In PEM. Serves HTTPS.")] = None
+    tls_key: Annotated[Path | None, option("FILE", "Its key, if in another file.")] = None
 
 
-def stay_serving(url: str, message: str, json: bool) -> None:
-    """Prints the URL, and returns on SIGINT or SIGTERM."""
-    stop = threading.Event()
-    for kind in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(kind, lambda *_: stop.set())
-    print_json({"url": url}) if json else print(url)
-    sys.stdout.flush()
-    say(f"{message} Ctrl-C stops it.")
-    while not stop.wait(0.5):
-        pass
+def keep_serving(
+    server: AbstractContextManager[str], what: str, json: bool, closed: bool = False
+) -> None:
+    """Starts it and prints its URL. A signal then stops it."""
+    with server as url, interrupts.awaited():
+        report({"url": url}, json, url)
+        streams.deliver()
+        say(f"Serving {what}{', closed to newcomers' if closed else ''}. Ctrl-C stops it.")

@@ -1,12 +1,10 @@
 """An output path that appears whole or not at all, and replaces nothing."""
 
-import hashlib
-import os
 import shutil
 from pathlib import Path
 
-from pinfold.common.files import remove_tree, sync_folder
-from pinfold.errors import InputError
+from pinfold.common.files import DISK_FAULTS, partial_path, remove_tree, sync_folder
+from pinfold.errors import InputError, Refused
 
 
 class Destination:
@@ -14,11 +12,10 @@ class Destination:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        name = hashlib.sha256(b"pinfold/staging\0" + os.fsencode(path.name)).hexdigest()[:16]
-        self.staging = path.parent / f".pinfold-{name}.partial"
+        self.staging = partial_path(path)
 
     def check(self, size: int = 0) -> None:
-        """Raises InputError unless `size` bytes could be written there now."""
+        """Raises an error unless `size` bytes could be written there now."""
         folder = self.path.parent
         if not folder.is_dir():
             raise InputError(f"cannot write {self.path}: the folder {folder} does not exist")
@@ -28,11 +25,10 @@ class Destination:
             self.staging.mkdir()
             self.staging.rmdir()
         except OSError as error:
-            raise InputError(f"cannot write in {folder}: {error.strerror}") from None
+            kind = Refused if error.errno in DISK_FAULTS else InputError
+            raise kind(f"cannot write in {folder}: {error.strerror}") from None
         if (free := shutil.disk_usage(folder).free) < size:
-            raise InputError(
-                f"cannot write {self.path}: it takes {size:,} bytes; {free:,} are free"
-            )
+            raise Refused(f"cannot write {self.path}: it takes {size:,} bytes; {free:,} are free")
 
     def publish(self) -> None:
         self._check_free()

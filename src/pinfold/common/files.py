@@ -1,10 +1,16 @@
 """Files that survive a crash, and files that must not survive."""
 
+import errno
+import hashlib
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
+DISK_FAULTS = *NO_ROOM, errno.EROFS, errno.EIO  # for which the request is not to blame
 
 
 def create_private(path: Path) -> BinaryIO:
@@ -28,22 +34,36 @@ def sync_folder(folder: Path) -> None:
 
 
 def partial_path(path: Path) -> Path:
-    return path.with_name(f"{path.name}.partial")
+    """A hidden sibling, which is no file of a user's, and fits however long the name is."""
+    name = hashlib.sha256(b"pinfold/staging\0" + os.fsencode(path.name)).hexdigest()[:16]
+    return path.parent / f".pinfold-{name}.partial"
 
 
-def write_durably(path: Path, chunks: Iterable[bytes]) -> None:
+@contextmanager
+def replacing(path: Path, *, private: bool = True) -> Iterator[BinaryIO]:
     """After a crash at any moment, `path` holds all of its old contents or all of the new."""
-    partial = partial_path(path)
-    _wipe(partial)
-    try:
-        with create_private(partial) as file:
-            file.writelines(chunks)
-            sync(file)
-        os.replace(partial, path)
-    except BaseException:
-        partial.unlink(missing_ok=True)
-        raise
+    with _staged(path, private) as file:
+        yield file
+        sync(file)
+        file.close()
+        os.replace(file.name, path)
     sync_folder(path.parent)
+
+
+def write_durably(path: Path, chunks: Iterable[bytes], *, private: bool = True) -> None:
+    with replacing(path, private=private) as file:
+        file.writelines(chunks)
+
+
+def write_text(path: Path, text: str) -> None:
+    """As `write_durably`, for what is no secret. A file's name in it need not be UTF-8."""
+    write_durably(path, [text.encode(errors="backslashreplace")], private=False)
+
+
+def check_room(path: Path) -> None:
+    """Raises OSError unless a small file could be written there now."""
+    with _staged(path, True) as file:
+        file.write(b"\0")
 
 
 def replace_secret(path: Path, contents: bytes) -> None:
@@ -80,6 +100,23 @@ def remove_tree(top: Path) -> tuple[int, int]:
             if stat.S_ISREG(found.st_mode):
                 files, size = files + 1, size + found.st_size
     return files, size
+
+
+@contextmanager
+def _staged(path: Path, private: bool) -> Iterator[BinaryIO]:
+    """A file beside `path`, which goes unless it is renamed. Its errors name `path`."""
+    partial = partial_path(path)
+    try:
+        _wipe(partial)
+        with create_private(partial) if private else partial.open("xb") as file:
+            yield file
+    except OSError as error:
+        if str(error.filename) == str(partial) or (error.errno in NO_ROOM and not error.filename):
+            error.filename = str(path)
+        raise
+    finally:
+        with suppress(OSError):
+            partial.unlink()
 
 
 def _wipe(path: Path) -> None:

@@ -3,10 +3,23 @@
 import getpass
 import sys
 from collections.abc import Callable
+from functools import partial
 
+from pinfold.common.pins import canonical_new_pin
 from pinfold.errors import InputError
 
 _MAX_LINE = 2**16
+
+
+def at_terminal() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty()
+
+
+def ask_new_secret(name: str) -> str:
+    """A PIN or password that is being set. One that cannot be used is refused at once."""
+    spell = partial(canonical_new_pin, what=name)
+    spell(typed := ask_secret(name, confirm_as=spell))
+    return typed
 
 
 def ask_secret(name: str, *, confirm_as: Callable[[str], bytes] | None = None) -> str:
@@ -14,7 +27,7 @@ def ask_secret(name: str, *, confirm_as: Callable[[str], bytes] | None = None) -
 
     With `confirm_as`, a terminal is asked twice, and both answers must map to the same bytes.
     """
-    if sys.stdin is None or not sys.stdin.isatty():
+    if not at_terminal():
         return _read_line(name)
     try:
         secret = getpass.getpass(f"{name}: ")

@@ -1,11 +1,13 @@
 """Writing flat records as CSV."""
 
+import codecs
 import csv
 from collections.abc import Iterable, Sequence
 from math import isnan
 from pathlib import Path
 
 from pinfold.common.display import Row
+from pinfold.common.files import replacing
 from pinfold.common.numbers import read_number
 
 _FORMULA = ("=", "+", "-", "@", "\t", "\r")
@@ -32,7 +34,9 @@ def write_lines(
             return f"'{value}"
         return value
 
-    with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file, lineterminator="\n")
+    with replacing(path, private=False) as file:
+        writer = csv.writer(
+            codecs.getwriter("utf-8")(file, "backslashreplace"), lineterminator="\n"
+        )
         writer.writerow(map(cell, columns))
         writer.writerows(map(cell, line) for line in lines)

@@ -15,5 +15,12 @@ def canonical_text(text: str, what: str, least: int, most: int) -> str:
     return name
 
 
+def check_recordable(*places: object) -> None:
+    """Of paths that are to be remembered in a file, as text."""
+    for place in map(str, places):
+        if any(unicodedata.category(char) == "Cs" for char in place):
+            raise InputError(f"{place} must be remembered, so its whole path must be UTF-8")
+
+
 def is_control(char: str) -> bool:
     return unicodedata.category(char) in ("Cc", "Cs")

@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Any, cast
 
 from pinfold.common.files import remove_tree, sync_folder
+from pinfold.common.text import check_recordable
 from pinfold.errors import DeviceUnavailable, InputError, PinfoldError
 from pinfold.hardware.anchor import FullAnchor
 from pinfold.hardware.layout import Layout
 from pinfold.hardware.link import Link
 
 NAMES = ("sim", "swtpm", "tpm", "pkcs11")
+LOCK = "lock"
 _USUAL_TPM = "tpm:path=/dev/tpmrm0"
 
 
@@ -84,23 +86,31 @@ def check_apart(store: Path, anchor_dir: Path) -> None:
 def check_vacant(store: Path, anchor_dir: Path, header: str) -> None:
     """`header` is the file by which a store is known."""
     check_apart(store, anchor_dir)
+    check_recordable(anchor_dir.absolute())
     if (store / header).exists():
         raise InputError(f"{store} already holds a store")
-    for folder in (store, anchor_dir):
+    check_empty(store, anchor_dir)
+
+
+def check_empty(*folders: Path) -> None:
+    """Or missing. An interrupted setup may have left a lock, or one of them inside another."""
+    for folder in folders:
         if os.path.lexists(folder) and not folder.is_dir():
             raise InputError(f"{folder} is not a folder")
-        if folder.is_dir() and any(folder.iterdir()):
-            raise InputError(f"{folder} is not empty")
+        for path in folder.iterdir() if folder.is_dir() else ():
+            if path not in folders and (path.name != LOCK or path.lstat().st_size):
+                raise InputError(f"{folder} is not empty")
 
 
 @contextmanager
 def all_or_nothing(store: Path, anchor_dir: Path, kind: str) -> Iterator[None]:
-    """While a store is made. A failure leaves both folders empty."""
+    """While a store is made, under its lock. A failure leaves both folders empty."""
+    check_empty(store, anchor_dir)  # or a store that another command has just made would go
     try:
         yield
         sync_folder(store.absolute().parent)
     except BaseException:
-        with suppress(PinfoldError):
+        with suppress(PinfoldError, OSError):
             discard(anchor_dir, kind)
         for path in (*store.iterdir(), *anchor_dir.iterdir()):
             remove_tree(path)

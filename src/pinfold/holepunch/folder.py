@@ -12,15 +12,9 @@ from pinfold.common.files import create_private
 from pinfold.common.locking import sole
 from pinfold.common.pins import canonical_new_pin
 from pinfold.errors import DeviceUnavailable, InputError, Refused, StoreDamaged
+from pinfold.hardware import lone_anchor
 from pinfold.hardware.disk import Disk, FileDisk
 from pinfold.hardware.history import HistoryDisk, start_history
-from pinfold.hardware.lone_anchor import (
-    all_or_nothing,
-    check_apart,
-    check_vacant,
-    open_anchor,
-    read_kind,
-)
 from pinfold.holepunch.errors import StoreInUse, WrongAnchor
 from pinfold.holepunch.filesystem import FileSystem, Medium
 from pinfold.holepunch.layout import REGIONS
@@ -28,7 +22,7 @@ from pinfold.holepunch.master import RECORD
 from pinfold.holepunch.settings import Settings
 
 VERSION = 1
-HEADER, LOCK, HISTORY = "holepunch.json", "lock", "history"
+HEADER, LOCK, HISTORY = "holepunch.json", lone_anchor.LOCK, "history"
 
 
 class Header(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -50,13 +44,15 @@ def read_header(store: Path) -> Header:
 
 def create(store: Path, anchor_dir: Path, anchor: str, settings: Settings, password: str) -> None:
     """The header is written last. A failure leaves both folders empty."""
-    check_vacant(store, anchor_dir, HEADER)
+    lone_anchor.check_vacant(store, anchor_dir, HEADER)
     canonical_new_pin(password, "password")
     name = randomness.system(16).hex()
-    header = Header(VERSION, name, read_kind(anchor), str(anchor_dir.absolute()), settings)
+    header = Header(
+        VERSION, name, lone_anchor.read_kind(anchor), str(anchor_dir.absolute()), settings
+    )
     for folder in (store, anchor_dir):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with _locked(store, anchor_dir), all_or_nothing(store, anchor_dir, header.anchor):
+    with _locked(store, anchor_dir), lone_anchor.all_or_nothing(store, anchor_dir, header.anchor):
         for region in REGIONS:
             create_private(store / region).close()
         if settings.keep_history:
@@ -71,9 +67,9 @@ def opened(store: Path, anchor_dir: Path | None = None) -> Iterator[Medium]:
     """Holds the store and its anchor against all others. It needs no password."""
     header = read_header(store)
     anchor_dir = anchor_dir or Path(header.anchor_dir)
-    check_apart(store, anchor_dir)
+    lone_anchor.check_apart(store, anchor_dir)
     try:
-        read_kind(header.anchor)
+        lone_anchor.read_kind(header.anchor)
     except InputError as error:
         raise InputError(f"{store / HEADER}: {error}") from None
     if not anchor_dir.is_dir() or not any(path.name != LOCK for path in anchor_dir.iterdir()):
@@ -107,7 +103,9 @@ def _medium(
     store: Path, anchor_dir: Path, header: Header, *, provision: bool = False
 ) -> Iterator[Medium]:
     with ExitStack() as stack:
-        anchor = stack.enter_context(open_anchor(anchor_dir, header.anchor, provision=provision))
+        anchor = stack.enter_context(
+            lone_anchor.open_anchor(anchor_dir, header.anchor, provision=provision)
+        )
         disk: Disk = stack.enter_context(closing(FileDisk(store, REGIONS)))
         if header.settings.keep_history:
             disk = stack.enter_context(closing(HistoryDisk(disk, store / HISTORY)))

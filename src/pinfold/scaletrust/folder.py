@@ -10,7 +10,7 @@ import msgspec
 
 from pinfold.common import headers
 from pinfold.errors import InputError, StoreDamaged
-from pinfold.hardware import softhsm
+from pinfold.hardware import lone_anchor, softhsm
 from pinfold.hardware.enclave import home
 from pinfold.scaletrust.enclave.outside import OCALLS
 from pinfold.scaletrust.host import Host, Services
@@ -37,8 +37,7 @@ def create(folder: Path, anchor: str, token: factory.Token, log_format: str) -> 
     """The header is written last."""
     if (folder / HEADER).exists():
         raise InputError(f"{folder} already holds a service")
-    if os.path.lexists(folder) and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder} is not an empty folder")
+    lone_anchor.check_empty(folder, folder / ANCHOR)
     _check_token(folder, token)
     with home.founded(folder, folder / ANCHOR, anchor, PROGRAM) as own:
         vendor = install(folder, token, log_format)

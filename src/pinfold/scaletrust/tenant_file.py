@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from pinfold.common.encoding import Bytes32, check_version
-from pinfold.common.files import create_private, sync, sync_folder, write_durably
+from pinfold.common.files import create_private, write_durably
 from pinfold.common.locking import exclusive
 from pinfold.common.user_files import read_text
 from pinfold.errors import InputError, NewerFormat
@@ -15,6 +15,7 @@ from pinfold.scaletrust import messages as m
 
 VERSION = 1
 _MAX_SIZE = 2**22
+_LOCK_NAME = 60  # characters of the file's own name, so that the lock's fits in 255 bytes
 
 
 class OwnKey(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -39,10 +40,13 @@ class Contents(msgspec.Struct, forbid_unknown_fields=True):
 
 
 def create(path: Path, contents: Contents) -> None:
-    with create_private(path) as file:
-        file.write(_text(contents))
-        sync(file)
-    sync_folder(path.absolute().parent)
+    """It replaces nothing, and a failure leaves nothing."""
+    create_private(path).close()
+    try:
+        write(path, contents)
+    except BaseException:
+        path.unlink()
+        raise
 
 
 def read(path: Path) -> Contents:
@@ -77,7 +81,7 @@ def stamp(path: Path) -> object:
 def changing(path: Path) -> Iterator[Contents]:
     """Other writers wait."""
     read(path)
-    with exclusive(path.with_name(f".{path.name}.lock")):
+    with exclusive(path.with_name(f".{path.name:.{_LOCK_NAME}}.lock")):
         yield read(path)
 
 

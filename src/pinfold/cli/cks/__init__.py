@@ -1,13 +1,9 @@
 """`pinfold cks`. Each command imports what it needs, so that --help stays quick."""
 
-import typer
-
 from pinfold.cli.cks import audit, gnupg, keys, locks, operating, page, sharing, users
-from pinfold.cli.grouped import expanded
+from pinfold.cli.groups import group
 
-app = typer.Typer(rich_markup_mode=None)
-
-for command in (
+app = group(
     operating.init,
     operating.identity,
     operating.serve,
@@ -40,5 +36,4 @@ for command in (
     gnupg.gpg_setup,
     gnupg.gpg_remove,
     page.page,
-):
-    app.command()(expanded(command))
+)

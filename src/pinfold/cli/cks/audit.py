@@ -2,22 +2,21 @@
 
 from typing import Annotated
 
-import typer
-
 from pinfold.cks.limits import MAX_TIME
 from pinfold.cli.cks.connection import Login
-from pinfold.cli.cks.options import WHEN, Group, report, time_of
-from pinfold.cli.output import JsonFlag, print_table, say
-from pinfold.cli.safetypin.options import number
+from pinfold.cli.cks.options import WHEN, Group, time_of
+from pinfold.cli.options import JsonFlag
+from pinfold.cli.output import print_json, print_table
+from pinfold.cli.values import number, option
 from pinfold.common.moments import moment
 
 
 def audit(
     me: Login,
-    key: Annotated[str | None, typer.Option(metavar="ID", help="Only this key's entries.")] = None,
+    key: Annotated[str | None, option("ID", "Only this key's entries.")] = None,
     group: Group = "",
-    since: Annotated[str | None, typer.Option(metavar="WHEN", help=f"From {WHEN} ago.")] = None,
-    until: Annotated[str | None, typer.Option(metavar="WHEN", help="Likewise.")] = None,
+    since: Annotated[str | None, option("WHEN", f"From {WHEN} ago.")] = None,
+    until: Annotated[str | None, option("WHEN", "Likewise.")] = None,
     last: Annotated[int | None, number("COUNT", "Only the newest entries.")] = None,
     json: JsonFlag = False,
 ) -> None:
@@ -40,8 +39,7 @@ def audit(
         for each in entries
     ]
     if json:
-        report(entries, json)
-    elif rows:
-        print_table(("Time", "User", "Password", "Operation", "Key", "Detail"), rows)
+        print_json(entries)
     else:
-        say("There are no such entries.")
+        header = "Time", "User", "Password", "Operation", "Key", "Detail"
+        print_table(header, rows, "There are no such entries.")

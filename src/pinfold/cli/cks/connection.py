@@ -9,28 +9,27 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pinfold.cli.enclaves import CaFile, Enclave, Fingerprint
-from pinfold.cli.inputs import check_writable, folder_or_url, period_of
+from pinfold.cli.options import CaFile, Enclave, Fingerprint, MovedAnchor, User
+from pinfold.cli.paths import check_writable, folder_or_url
+from pinfold.cli.values import option, period_of
 from pinfold.common.prompts import ask_secret
 
 if TYPE_CHECKING:
     from pinfold.cks import Account, Store
 
-MovedAnchor = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="For a folder: its anchor, if that has moved.")
-]
+
+ClientDir = Annotated[Path | None, option("DIR", "For a URL: where its fingerprint is remembered.")]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Connection:
-    store: Annotated[str, typer.Argument(metavar="STORE", help="The store's folder or URL.")]
+    store: Annotated[
+        str, typer.Argument(metavar="STORE|URL", help="The store's folder, or its service.")
+    ]
     fingerprint: Fingerprint = None
     enclave: Enclave = None
     ca_file: CaFile = None
-    client_dir: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="For a URL: where its fingerprint is remembered."),
-    ] = None
+    client_dir: ClientDir = None
     anchor_dir: MovedAnchor = None
 
     def open(self, patience: float = 0) -> "Store":
@@ -57,10 +56,8 @@ class Connection:
 
 @dataclass(frozen=True, kw_only=True)
 class Login(Connection):
-    user: Annotated[str, typer.Option(metavar="U", help="Your name in the store.")]
-    wait: Annotated[
-        str, typer.Option(metavar="PERIOD", help="The longest back-off to wait out.")
-    ] = "2 s"
+    user: User
+    wait: Annotated[str, option("TIME", "The longest back-off to wait out.")] = "2 s"
 
     def patient(self) -> "Store":
         return self.open(period_of(self.wait))

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pinfold.cli.cks.connection import Login
-from pinfold.cli.cks.options import report
-from pinfold.cli.inputs import folder_or_url, period_of
-from pinfold.cli.output import JsonFlag, print_table, say
+from pinfold.cli.options import JsonFlag
+from pinfold.cli.output import print_json, print_table, report, say
+from pinfold.cli.paths import folder_or_url
+from pinfold.cli.values import option, period_of
 from pinfold.common.prompts import ask_secret
 from pinfold.errors import InputError
 
@@ -19,21 +20,18 @@ if TYPE_CHECKING:
     from pinfold.cks.gnupg.install import Home
     from pinfold.cks.messages import KeyType
 
-Homedir = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="GnuPG's home. Default: the one that gpg uses.")
-]
+Homedir = Annotated[Path | None, option("DIR", "GnuPG's home. Default: the one that gpg uses.")]
 
 
 def _key_option(use: str) -> object:
-    return typer.Option(metavar="ID", help=f"A key to {use} with: an id, or the label of your own.")
+    return option("ID", f"A key to {use} with: an id, or the label of your own.")
 
 
 def gpg_setup(
     me: Login,
     homedir: Homedir = None,
     uid: Annotated[
-        str | None,
-        typer.Option(metavar="'NAME <EMAIL>'", help="Make a certificate, and any key it lacks."),
+        str | None, option("'NAME <EMAIL>'", "Make a certificate, and any key it lacks.")
     ] = None,
     type: Annotated[
         str | None,
@@ -43,8 +41,7 @@ def gpg_setup(
     decrypt_key: Annotated[str | None, _key_option("decrypt")] = None,
     auth_key: Annotated[str | None, _key_option("log in over SSH")] = None,
     remember: Annotated[
-        str | None,
-        typer.Option(metavar="PERIOD", help="How long a password is kept. Default: 10 min."),
+        str | None, option("TIME", "How long a password is kept. Default: 10 min.")
     ] = None,
     force: Annotated[
         bool, typer.Option("--force", help="Take the place of another scdaemon, store or user.")
@@ -148,7 +145,7 @@ def _show(home: "Home", card: "Card", json: bool) -> None:
     elif not any(each["certificate"] for each in slots.values()):
         say("They have no certificate here: `gpg --import` theirs, or run this with --uid.")
     if json:
-        report({"homedir": str(home.path), "fingerprint": route.fingerprint, "slots": slots}, json)
+        print_json({"homedir": str(home.path), "fingerprint": route.fingerprint, "slots": slots})
     elif slots:
         rows = [(slot, *(cell or "" for cell in each.values())) for slot, each in slots.items()]
         print_table(("Slot", "Id", "Type", "Label", "Certificate"), rows)

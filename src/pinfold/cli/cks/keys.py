@@ -1,7 +1,6 @@
 """Making, using, moving and deleting keys."""
 
 import hashlib
-import sys
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -10,12 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from pinfold.cli.asking import confirm
 from pinfold.cli.cks.connection import Login
-from pinfold.cli.cks.options import Group, KeyName, Label, Limits, report
-from pinfold.cli.enclaves import Enclave
-from pinfold.cli.inputs import Force, Out, Yes, confirm, read_file
-from pinfold.cli.output import JsonFlag, print_table, say
-from pinfold.common.files import write_durably
+from pinfold.cli.cks.options import Group, KeyName, Label, Limits
+from pinfold.cli.options import Enclave, Force, JsonFlag, Out, Yes
+from pinfold.cli.output import print_json, print_table, report, say
+from pinfold.cli.paths import read_file, write_result
+from pinfold.cli.values import option
 from pinfold.common.moments import moment
 from pinfold.common.numbers import counted
 from pinfold.common.prompts import ask_secret
@@ -71,18 +71,17 @@ def keys(me: Login, json: JsonFlag = False) -> None:
             ("", "", "", f"to {who}", _dated(each, now)) for who, each in key.delegates.items()
         ]
     if json:
-        report(found, json)
-    elif rows:
-        print_table(("Id", "Type", "Label", "Owner", "Policy"), rows)
+        print_json(found)
     else:
-        say("You have no keys; `pinfold cks gen-key` makes one.")
+        empty = "You have no keys; `pinfold cks gen-key` makes one."
+        print_table(("Id", "Type", "Label", "Owner", "Policy"), rows, empty)
 
 
 def public_key(me: Login, key: KeyName, json: JsonFlag = False) -> None:
     """Print a key's public half, in PEM."""
     with me.account() as account:
         found = account.key(key)
-    report(found, json) if json else sys.stdout.write(found.public_key_pem)
+    report(found, json, found.public_key_pem)
 
 
 def sign(
@@ -90,9 +89,7 @@ def sign(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="Only its digest is sent.")],
     key: KeyName,
     out: Out,
-    hash: Annotated[
-        str, typer.Option(metavar="NAME", help="sha224, sha256, sha384 or sha512.")
-    ] = "sha256",
+    hash: Annotated[str, option("NAME", "sha224, sha256, sha384 or sha512.")] = "sha256",
     force: Force = False,
     json: JsonFlag = False,
 ) -> None:
@@ -103,9 +100,8 @@ def sign(
     with file.open("rb") as data:
         digest = hashlib.file_digest(data, hash := hash_named(hash)).digest()
     with me.account() as account:
-        write_durably(out, [account.sign_digest(key, digest, hash=hash)])
-    say(f"Wrote the signature to {out}.")
-    report({"out": str(out), "hash": hash, "digest": digest.hex()}, json)
+        signature = account.sign_digest(key, digest, hash=hash)
+    write_result(out, signature, json, hash=hash, digest=digest)
 
 
 def decrypt(
@@ -115,9 +111,7 @@ def decrypt(
     ],
     key: KeyName,
     out: Out,
-    padding: Annotated[
-        str, typer.Option(metavar="NAME", help="For RSA: oaep, with SHA-256, or pkcs1.")
-    ] = "oaep",
+    padding: Annotated[str, option("NAME", "For RSA: oaep, with SHA-256, or pkcs1.")] = "oaep",
     force: Force = False,
     json: JsonFlag = False,
 ) -> None:
@@ -125,9 +119,8 @@ def decrypt(
     me.check_writable(out, force, file)
     ciphertext = _as_point(read_file(file, _MAX_CIPHERTEXT))
     with me.account() as account:
-        write_durably(out, [plaintext := account.decrypt(key, ciphertext, padding=padding)])
-    say(f"Wrote {counted(len(plaintext), 'byte')} to {out}.")
-    report({"out": str(out), "bytes": len(plaintext)}, json)
+        plaintext = account.decrypt(key, ciphertext, padding=padding)
+    write_result(out, plaintext, json)
 
 
 def set_policy(me: Login, key: KeyName, limits: Limits, json: JsonFlag = False) -> None:
@@ -149,8 +142,7 @@ def rename_key(me: Login, key: KeyName, label: Label, json: JsonFlag = False) ->
 
 def delete_key(me: Login, key: KeyName, yes: Yes = False, json: JsonFlag = False) -> None:
     """Delete a key for good. Its entries stay in the audit log."""
-    if not yes:
-        confirm("deletes the key for good", "Go on?", "nothing was deleted")
+    confirm("deletes the key for good", yes)
     with me.account() as account:
         account.delete_key(key)
     say(f"Deleted the key {key}.")
@@ -159,13 +151,9 @@ def delete_key(me: Login, key: KeyName, yes: Yes = False, json: JsonFlag = False
 
 def migrate(
     me: Login,
-    to: Annotated[str, typer.Option(metavar="STORE", help="The other store's folder or URL.")],
-    to_fingerprint: Annotated[
-        str, typer.Option(metavar="HEX", help="Its fingerprint, by which you authorise it.")
-    ],
-    to_user: Annotated[
-        str | None, typer.Option(metavar="U", help="Your name there, if it is another.")
-    ] = None,
+    to: Annotated[str, option("STORE", "The other store's folder or URL.")],
+    to_fingerprint: Annotated[str, option("HEX", "Its fingerprint, by which you authorise it.")],
+    to_user: Annotated[str | None, option("USER", "Your name there, if it is another.")] = None,
     to_enclave: Enclave = None,
     group: Group = "",
     keep: Annotated[bool, typer.Option("--keep", help="Leave the keys here too.")] = False,
@@ -202,7 +190,7 @@ def _dated(policy: "Policy", now: int) -> str:
 
 
 def _print_new(key: "Key", json: bool) -> None:
-    report(key, json) if json else print(key.key_id)
+    report(key, json, key.key_id)
 
 
 def _as_point(data: bytes) -> bytes:

@@ -1,38 +1,33 @@
 """Time locks."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from pinfold.cli.asking import confirm
 from pinfold.cli.cks.connection import Login
-from pinfold.cli.cks.options import WHEN, KeyName, report, time_of
-from pinfold.cli.enclaves import Enclave
-from pinfold.cli.inputs import Force, Out, Yes, confirm, read_file
-from pinfold.cli.output import JsonFlag, say
+from pinfold.cli.cks.options import WHEN, KeyName, time_of
+from pinfold.cli.options import Enclave, Force, JsonFlag, Out, Yes
+from pinfold.cli.output import report, say
+from pinfold.cli.paths import read_file, write_result
+from pinfold.cli.values import option
 from pinfold.common.display import duration
-from pinfold.common.files import write_durably
 from pinfold.common.moments import moment
 
-Challenge = Annotated[str, typer.Option(metavar="TEXT", help="New text, chosen by the verifier.")]
+Challenge = Annotated[str, option("TEXT", "New text, chosen by the verifier.")]
 
 
 def lock(
     me: Login,
     key: KeyName,
-    until: Annotated[str, typer.Option(metavar="WHEN", help=f"Until {WHEN}.")],
+    until: Annotated[str, option("WHEN", f"Until {WHEN}.")],
     yes: Yes = False,
     json: JsonFlag = False,
 ) -> None:
     """Stop everyone, and you too, from using a key until a set time."""
     end = time_of(until)
-    if not yes:
-        confirm(
-            f"locks {key!r} until {moment(end)}, and cannot be undone",
-            "Go on?",
-            "nothing was locked",
-        )
+    confirm(f"locks {key!r} until {moment(end)}, and cannot be undone", yes)
     with me.account() as account:
         locked = account.lock(key, end)
     say(f"Locked the key {locked.key_id} until {moment(end)}.")
@@ -50,15 +45,14 @@ def prove_lock(
     """Write the enclave's word that a key is locked."""
     me.check_writable(out, force)
     with me.account() as account:
-        write_durably(out, [account.prove_lock(key, challenge)])
-    say(f"Wrote the proof to {out}.")
-    report({"out": str(out)}, json)
+        proof = account.prove_lock(key, challenge)
+    write_result(out, proof, json)
 
 
 def verify_lock(
     proof: Annotated[Path, typer.Argument(metavar="PROOF", help="From `prove-lock`.")],
     challenge: Challenge,
-    fingerprint: Annotated[str, typer.Option(metavar="HEX", help="Of a store that you trust.")],
+    fingerprint: Annotated[str, option("HEX", "Of a store that you trust.")],
     enclave: Enclave = None,
     json: JsonFlag = False,
 ) -> None:
@@ -68,4 +62,4 @@ def verify_lock(
 
     found = cks.verify_lock(read_file(proof, MAX_SIZE), challenge, fingerprint, enclave=enclave)
     say(f"Nobody can use this key for {duration(found.seconds)} from when you chose the challenge.")
-    report(found, json) if json else sys.stdout.write(found.public_key_pem)
+    report(found, json, found.public_key_pem)

@@ -6,26 +6,22 @@ from typing import Annotated
 
 import typer
 
-from pinfold.cli.cks.connection import Connection, MovedAnchor
-from pinfold.cli.enclaves import Anchor, CaFile, Enclave
-from pinfold.cli.inputs import folder_or_url
-from pinfold.cli.output import JsonFlag, print_columns, print_json, say
-from pinfold.cli.serving import Listening, Port, Rate, stay_serving
+from pinfold.cli.cks.connection import Connection
+from pinfold.cli.options import Anchor, CaFile, Enclave, JsonFlag, MovedAnchor, NewAnchor
+from pinfold.cli.output import print_columns, print_json, report, say
+from pinfold.cli.paths import folder_or_url
+from pinfold.cli.serving import Closed, Listening, Port, keep_serving, rate
+from pinfold.cli.values import option
 
 
 def init(
     store: Annotated[str, typer.Argument(metavar="STORE", help="The folder to create.")],
-    anchor_dir: Annotated[
-        Path, typer.Option(metavar="DIR", help="The anchor's folder, apart from the store.")
-    ],
+    anchor_dir: NewAnchor,
     anchor: Anchor = "sim",
     peer: Annotated[
-        list[str] | None,
-        typer.Option(metavar="STORE", help="Each other instance's URL or folder: 2 or 4 of them."),
+        list[str] | None, option("STORE", "Each other instance's URL or folder: 2 or 4 of them.")
     ] = None,
-    time_server: Annotated[
-        str | None, typer.Option(metavar="URL", help="A `serve-time` server to trust.")
-    ] = None,
+    time_server: Annotated[str | None, option("URL", "A `serve-time` server to trust.")] = None,
     ca_file: CaFile = None,
     json: JsonFlag = False,
 ) -> None:
@@ -48,10 +44,8 @@ def init(
         if found
         else "Once its peers are made too, `pinfold cks identity` gives their fingerprint."
     )
-    if json:
-        print_json({"fingerprint": found and found.fingerprint})
-    elif found:
-        print(found.fingerprint, flush=True)
+    fingerprint = found.fingerprint if found else None
+    report({"fingerprint": fingerprint}, json, fingerprint)
     say("Note: the enclave is only a process, so whoever runs the store can read its keys.")
 
 
@@ -76,8 +70,8 @@ def serve(
     store: Annotated[str, typer.Argument(metavar="STORE", help="The store's folder.")],
     on: Listening,
     port: Port = 8472,
-    requests_per_minute: Rate = 6000,
-    closed: Annotated[bool, typer.Option("--closed", help="Take no new users.")] = False,
+    requests_per_minute: Annotated[int, rate("address")] = 6000,
+    closed: Closed = False,
     anchor_dir: MovedAnchor = None,
     enclave: Enclave = None,
     json: JsonFlag = False,
@@ -85,7 +79,7 @@ def serve(
     """Serve a store and its web page, until interrupted. Prints the URL once it is ready."""
     from pinfold import cks
 
-    with cks.serve(
+    server = cks.serve(
         store,
         port=port,
         requests_per_minute=requests_per_minute,
@@ -93,21 +87,21 @@ def serve(
         anchor_dir=anchor_dir,
         enclave=enclave,
         **asdict(on),
-    ) as url:
-        stay_serving(url, f"Serving {store}{', closed to new users' if closed else ''}.", json)
+    )
+    keep_serving(server, store, json, closed)
 
 
 def serve_time(
     key_file: Annotated[Path, typer.Argument(metavar="KEY", help="Its key. A new file gets one.")],
     on: Listening,
     port: Port = 8473,
-    requests_per_minute: Rate = 6000,
+    requests_per_minute: Annotated[int, rate("address")] = 6000,
     json: JsonFlag = False,
 ) -> None:
     """Serve signed time, for stores made with --time-server."""
     from pinfold import cks
 
-    with cks.serve_time(
+    server = cks.serve_time(
         key_file, port=port, requests_per_minute=requests_per_minute, **asdict(on)
-    ) as url:
-        stay_serving(url, "Serving this machine's time.", json)
+    )
+    keep_serving(server, "this machine's time", json)

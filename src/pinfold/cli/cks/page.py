@@ -1,13 +1,13 @@
 """A copy of the web page that does not come from the store's host."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from pinfold.cli.enclaves import CaFile, Enclave
-from pinfold.cli.inputs import Force, Out, check_writable, folder_or_url
-from pinfold.cli.output import JsonFlag, print_json, say
+from pinfold.cli.cks.connection import ClientDir
+from pinfold.cli.options import CaFile, Enclave, Fingerprint, Force, JsonFlag, Out
+from pinfold.cli.output import report, say
+from pinfold.cli.paths import check_writable, folder_or_url
 from pinfold.common.files import write_durably
 from pinfold.errors import InputError
 
@@ -16,14 +16,10 @@ def page(
     url: Annotated[str, typer.Argument(metavar="URL", help="Where the store is served.")],
     out: Out,
     force: Force = False,
-    fingerprint: Annotated[
-        str | None, typer.Option(metavar="HEX", help="The fingerprint that the store must have.")
-    ] = None,
+    fingerprint: Fingerprint = None,
     enclave: Enclave = None,
     ca_file: CaFile = None,
-    client_dir: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Where the URL's fingerprint is remembered.")
-    ] = None,
+    client_dir: ClientDir = None,
     json: JsonFlag = False,
 ) -> None:
     """Write your own copy of a store's web page, which trusts only that store."""
@@ -42,5 +38,4 @@ def page(
     address, trusted = places.address_of(url), read_hash(enclave, "a measurement")
     write_durably(out, [standalone(address, found, trusted).html.encode()])
     say(f"Wrote {out}, to open in a browser. It trusts only the store {found}.")
-    if json:
-        print_json({"out": str(out), "url": address, "fingerprint": found})
+    report({"out": out, "url": address, "fingerprint": found}, json)

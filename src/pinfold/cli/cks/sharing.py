@@ -5,8 +5,10 @@ from typing import Annotated
 import typer
 
 from pinfold.cli.cks.connection import Login
-from pinfold.cli.cks.options import KeyName, Limits, report
-from pinfold.cli.output import JsonFlag, say
+from pinfold.cli.cks.options import KeyName, Limits
+from pinfold.cli.options import JsonFlag
+from pinfold.cli.output import report, say
+from pinfold.cli.values import option
 
 GroupName = Annotated[str, typer.Argument(metavar="GROUP", help="The group's name.")]
 Members = Annotated[list[str], typer.Argument(metavar="USER...", help="Their names.")]
@@ -15,7 +17,7 @@ Members = Annotated[list[str], typer.Argument(metavar="USER...", help="Their nam
 def delegate(
     me: Login,
     key: KeyName,
-    to: Annotated[list[str], typer.Option(metavar="USER", help="May be repeated.")],
+    to: Annotated[list[str], option("USER", "May be repeated.")],
     limits: Limits,
     json: JsonFlag = False,
 ) -> None:

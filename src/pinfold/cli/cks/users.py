@@ -8,12 +8,12 @@ from urllib.parse import quote
 import typer
 
 from pinfold.cli.cks.connection import Login
-from pinfold.cli.cks.options import ask_new, report
-from pinfold.cli.inputs import period_of
-from pinfold.cli.output import JsonFlag, print_table, say
+from pinfold.cli.options import JsonFlag
+from pinfold.cli.output import print_table, report, say
+from pinfold.cli.values import option, period_of
 from pinfold.common import randomness
 from pinfold.common.moments import moment
-from pinfold.common.prompts import ask_secret
+from pinfold.common.prompts import ask_new_secret, ask_secret
 from pinfold.errors import InputError
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The password's name, as in the log.")]
@@ -21,15 +21,13 @@ Name = Annotated[str, typer.Argument(metavar="NAME", help="The password's name, 
 
 def create_user(
     me: Login,
-    backoff: Annotated[
-        str, typer.Option(metavar="PERIOD", help="After a wrong password. It then doubles.")
-    ] = "1 s",
+    backoff: Annotated[str, option("TIME", "After a wrong password. It then doubles.")] = "1 s",
     json: JsonFlag = False,
 ) -> None:
     """Make an account. Asks for its password, and then its reset password."""
     seconds = period_of(backoff)
     with me.patient() as store:
-        passwords = ask_new("password"), ask_new("reset password")
+        passwords = ask_new_secret("password"), ask_new_secret("reset password")
         user = store.create_user(me.user, *passwords, backoff=seconds).user
     say(f"Made the user {user}. Keep the reset password apart: it can replace the password.")
     report({"user": user}, json)
@@ -63,8 +61,8 @@ def reset_password(
 ) -> None:
     """Replace your password. Asks for the reset password, and then the new one."""
     with me.patient() as store:
-        reset, new = ask_secret("reset password"), ask_new("new password")
-        new_reset = ask_new("new reset password") if both else None
+        reset, new = ask_secret("reset password"), ask_new_secret("new password")
+        new_reset = ask_new_secret("new reset password") if both else None
         user = store.reset_password(me.user, reset, new, new_reset_password=new_reset).user
     say("The password is replaced. Any other password, and any second factor, is gone.")
     report({"user": user}, json)
@@ -73,7 +71,7 @@ def reset_password(
 def add_password(me: Login, name: Name, json: JsonFlag = False) -> None:
     """Add a password, as for one device. Asks for a present one, and then the new one."""
     me.patient()
-    password, new = ask_secret("password"), ask_new("new password")
+    password, new = ask_secret("password"), ask_new_secret("new password")
     with me.account(password) as account:
         account.add_password(name, new)
     say(f"Added the password {name}.")

@@ -1,12 +1,9 @@
 """`pinfold holepunch`. Each command imports what it needs, so that --help stays quick."""
 
-import typer
-
+from pinfold.cli.groups import group
 from pinfold.cli.holepunch import deletion, evidence, mounting, upkeep
 
-app = typer.Typer(rich_markup_mode=None)
-
-for command in (
+app = group(
     upkeep.init,
     mounting.mount,
     mounting.unmount,
@@ -18,5 +15,4 @@ for command in (
     upkeep.release,
     evidence.forensics,
     evidence.crash_test,
-):
-    app.command()(command)
+)

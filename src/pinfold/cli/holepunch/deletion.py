@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from pinfold.cli.holepunch import options
-from pinfold.cli.holepunch.options import MovedAnchor, Place
-from pinfold.cli.output import JsonFlag, print_columns, print_json, printable, say
+from pinfold.cli.holepunch.options import Place
+from pinfold.cli.options import JsonFlag, MovedAnchor
+from pinfold.cli.output import print_columns, print_json, print_table, report, say
+from pinfold.cli.values import option
 from pinfold.common.display import amount, duration
+from pinfold.common.moments import moment
 from pinfold.common.numbers import counted
 from pinfold.errors import InputError
 
@@ -35,12 +37,12 @@ def status(place: Place, json: JsonFlag = False) -> None:
     state = mounted.status() if mounted else status_on_disk(store)
     mount = mounts.find(place) if mounted else None
     if json:
-        print_json(asdict(state) | {"mountpoint": mount and str(mount.point)})
+        print_json(asdict(state) | {"mountpoint": mount and mount.point})
     else:
-        print_columns(_rows(state, printable(str(mount.point)) if mount else None))
+        print_columns(_rows(state, mount.point if mount else None))
 
 
-def _rows(state: "Status", mountpoint: str | None) -> Iterator[tuple[str, str]]:
+def _rows(state: "Status", mountpoint: Path | None) -> Iterator[tuple[str, str]]:
     yield "State", f"mounted at {mountpoint}" if mountpoint else _STATES[state.state]
     yield "Scheme", state.scheme
     yield "Files", f"{state.files:,}, in {amount(state.used_bytes)} of {amount(state.size_bytes)}"
@@ -82,8 +84,7 @@ def sync(
         say(f"{counted(state.in_grace, 'file')} can still be undeleted; --end-grace ends that.")
     if state.open_after_unlink:
         say(f"{counted(state.open_after_unlink, 'unlinked file')} will go only once closed.")
-    if json:
-        print_json(state)
+    report(state, json)
 
 
 def undelete(
@@ -92,7 +93,7 @@ def undelete(
         str | None,
         typer.Argument(metavar="[PATH]", help="From the store's root. Without it, list them."),
     ] = None,
-    to: Annotated[str | None, typer.Option(metavar="PATH", help="Where to put it.")] = None,
+    to: Annotated[str | None, option("PATH", "Where to put it.")] = None,
     anchor_dir: MovedAnchor = None,
     json: JsonFlag = False,
 ) -> None:
@@ -109,8 +110,7 @@ def undelete(
             return
         count = volume.undelete(_inside(place, path), to and _inside(place, to))
     say(f"Brought back {counted(count, 'file')}.")
-    if json:
-        print_json({"restored": count})
+    report({"restored": count}, json)
 
 
 def _inside(place: Path, path: str) -> str:
@@ -128,12 +128,6 @@ def _inside(place: Path, path: str) -> str:
 def _list(files: "list[Deleted]", *, json: bool) -> None:
     if json:
         print_json(files)
-    elif files:
-        rows = [(_when(f.deleted_at), _when(f.ends_at), printable(f.path)) for f in files]
-        print_columns([("Deleted", "Gone for good", "Path"), *rows])
     else:
-        say("Nothing is in its grace period.")
-
-
-def _when(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds).isoformat(" ", "seconds")
+        rows = ((moment(f.deleted_at), moment(f.ends_at), f.path) for f in files)
+        print_table(("Deleted", "Gone for good", "Path"), rows, "Nothing is in its grace period.")

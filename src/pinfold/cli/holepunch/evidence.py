@@ -7,16 +7,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pinfold.cli.holepunch.options import MovedAnchor, Store
+from pinfold.cli.holepunch.options import Scheme, Store
+from pinfold.cli.options import JsonFlag, MovedAnchor, Seed
 from pinfold.cli.output import (
-    JsonFlag,
     print_columns,
     print_json,
+    print_table,
     printable,
     progress,
     say,
     working,
 )
+from pinfold.cli.values import option
 from pinfold.common.numbers import counted
 from pinfold.common.prompts import ask_secret
 from pinfold.errors import InputError
@@ -35,9 +37,7 @@ _MOST_SHOWN = 5
 
 def forensics(
     store: Store,
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="A new folder, for all that is recovered.")
-    ] = None,
+    out: Annotated[Path | None, option("DIR", "A new folder, for all that is recovered.")] = None,
     anchor_dir: MovedAnchor = None,
     json: JsonFlag = False,
 ) -> None:
@@ -93,7 +93,7 @@ def _print_findings(findings: "Findings") -> None:
         (s, f"{len(findings.files_that_are(s)):,}", f"{len(findings.names_that_are(s)):,}")
         for s in STANDINGS
     )
-    print_columns([("Recovered", "Files", "Names"), *counts])
+    print_table(("Recovered", "Files", "Names"), counts)
 
 
 def _kind(file: "FoundFile") -> str:
@@ -101,16 +101,10 @@ def _kind(file: "FoundFile") -> str:
 
 
 def crash_test(
-    scheme: Annotated[
-        str, typer.Option(metavar="holepunch|eraser|plain", help="The last two are baselines.")
-    ] = "holepunch",
-    seed: Annotated[int, typer.Option(metavar="N", help="Decides the keys and the tearing.")] = 0,
-    scenario: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Only this one, such as unlink.")
-    ] = None,
-    cut: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Trace one cut, such as unlink:3:torn.")
-    ] = None,
+    scheme: Scheme = "holepunch",
+    seed: Seed = 0,
+    scenario: Annotated[list[str] | None, option("NAME", "Only this one, such as unlink.")] = None,
+    cut: Annotated[str | None, option("NAME", "Trace one cut, such as unlink:3:torn.")] = None,
     json: JsonFlag = False,
 ) -> None:
     """Cut the power at every step of each operation, in memory. Exit with 1 on any loss."""
@@ -128,10 +122,10 @@ def crash_test(
             print(*outcome.trace, *outcome.verdict.problems or ["every promise is kept"], sep="\n")
     else:
         names, tallies = list(dict.fromkeys(scenario or SCENARIOS)), []
-        with progress("Scenarios") as report:
+        with progress("Scenarios") as advance:
             for tally in explore(scheme, seed, names):
                 tallies.append(tally)
-                report(len(tallies), len(names))
+                advance(len(tallies), len(names))
         failures = [failure for tally in tallies for failure in tally.failures]
         if json:
             rows = [vars(t) | {"failures": [_outcome(f) for f in t.failures]} for t in tallies]

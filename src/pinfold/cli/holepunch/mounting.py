@@ -7,8 +7,10 @@ from typing import Annotated
 import typer
 
 from pinfold.cli.holepunch import options
-from pinfold.cli.holepunch.options import MovedAnchor, Place, Store, size_option, time_option
-from pinfold.cli.output import JsonFlag, print_json, say
+from pinfold.cli.holepunch.options import Place, Store
+from pinfold.cli.options import JsonFlag, MovedAnchor
+from pinfold.cli.output import report, say
+from pinfold.cli.values import size_option, time_option
 
 
 def mount(
@@ -36,9 +38,8 @@ def mount(
 
     def announce() -> None:
         say(f"Mounted {store} at {mountpoint}.")
-        if json:
-            print_json({"store": str(store), "mountpoint": str(mountpoint)})
-            sys.stdout.flush()
+        report({"store": store, "mountpoint": mountpoint}, json)
+        sys.stdout.flush()
 
     cache = CACHE_BYTES if cache is None else cache
     check_tuning(batch, cache)
@@ -56,5 +57,4 @@ def unmount(place: Place, json: JsonFlag = False) -> None:
 
     gone = mounting.unmount(place)
     say(f"Unmounted {gone.point}.")
-    if json:
-        print_json({"store": str(gone.store), "mountpoint": str(gone.point)})
+    report({"store": gone.store, "mountpoint": gone.point}, json)

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pinfold.common.numbers import read_bytes, read_seconds
+from pinfold.cli.values import option
 from pinfold.common.prompts import ask_secret
 
 if TYPE_CHECKING:
@@ -20,29 +20,7 @@ Place = Annotated[
     Path,
     typer.Argument(metavar="STORE", help="The store's folder, or its mountpoint.", readable=False),
 ]
-MovedAnchor = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="The anchor's folder, if it has moved.")
-]
-
-
-def time_option(text: str) -> Any:
-    return typer.Option(metavar="TIME", help=text, parser=_seconds)
-
-
-def size_option(text: str) -> Any:
-    return typer.Option(metavar="BYTES", help=text, parser=_size)
-
-
-def _seconds(text: str) -> float:
-    if (seconds := read_seconds(text)) is None:
-        raise typer.BadParameter(f"{text!r:.40} is not a time, such as 5s or 1h")
-    return seconds
-
-
-def _size(text: str) -> int:
-    if (size := read_bytes(text)) is None:
-        raise typer.BadParameter(f"{text!r:.40} is not a size, such as 500M or 10G")
-    return size
+Scheme = Annotated[str, option("holepunch|eraser|plain", "The last two are baselines.")]
 
 
 def locate(place: Path) -> "tuple[Path, Mounted | None]":
@@ -62,12 +40,6 @@ def ask_password(store: Path, anchor_dir: Path | None) -> str:
     with folder.opened(store, anchor_dir):
         pass
     return ask_secret("password")
-
-
-def ask_new_password(name: str) -> str:
-    from pinfold.common.pins import canonical_new_pin
-
-    return ask_secret(name, confirm_as=lambda typed: canonical_new_pin(typed, "password"))
 
 
 @contextmanager

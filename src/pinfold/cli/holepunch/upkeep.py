@@ -1,18 +1,19 @@
 """The commands that make a store, check it, and guard it."""
 
 from dataclasses import asdict
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from pinfold.cli.asking import confirm
 from pinfold.cli.holepunch import options
-from pinfold.cli.holepunch.options import MovedAnchor, Place, Store, size_option, time_option
-from pinfold.cli.inputs import Yes, confirm
-from pinfold.cli.output import JsonFlag, print_json, printable, say, working
+from pinfold.cli.holepunch.options import Place, Scheme, Store
+from pinfold.cli.options import Anchor, JsonFlag, MovedAnchor, NewAnchor, Yes
+from pinfold.cli.output import print_json, printable, report, say, working
+from pinfold.cli.values import number, size_option, time_option
 from pinfold.common.display import amount, duration
 from pinfold.common.numbers import counted
-from pinfold.common.prompts import ask_secret
+from pinfold.common.prompts import ask_new_secret, ask_secret
 from pinfold.errors import InputError
 
 if TYPE_CHECKING:
@@ -27,15 +28,9 @@ _CAVEATS = {
 
 def init(
     store: Store,
-    anchor_dir: Annotated[
-        Path, typer.Option(metavar="DIR", help="The anchor's folder, outside the store.")
-    ],
-    anchor: Annotated[
-        str, typer.Option(metavar="sim|swtpm|pkcs11|tpm", help="What keeps the master key.")
-    ] = "sim",
-    scheme: Annotated[
-        str, typer.Option(metavar="holepunch|eraser|plain", help="The last two are baselines.")
-    ] = "holepunch",
+    anchor_dir: NewAnchor,
+    anchor: Anchor = "sim",
+    scheme: Scheme = "holepunch",
     size: Annotated[int | None, size_option("The most that it may hold. Default: 1T.")] = None,
     batch: Annotated[
         float | None, time_option("The longest that a deletion waits. Default: 5s.")
@@ -44,7 +39,7 @@ def init(
         float | None, time_option("For how long a deleted file can be brought back. Default: 0.")
     ] = None,
     refresh_every: Annotated[
-        int, typer.Option(metavar="N", help="Punctures between refreshes. 0 is only when needed.")
+        int, number("COUNT", "Punctures between refreshes. 0 is only when needed.")
     ] = 0,
     keep_history: Annotated[
         bool,
@@ -69,7 +64,7 @@ def init(
     )
     lone_anchor.read_kind(anchor)
     lone_anchor.check_vacant(store, anchor_dir, folder.HEADER)
-    folder.create(store, anchor_dir, anchor, settings, options.ask_new_password("password"))
+    folder.create(store, anchor_dir, anchor, settings, ask_new_secret("password"))
     say(f"Made a store in {store}, with its anchor in {anchor_dir}.")
     if scheme == "plain":
         say("Note: the scheme `plain` only encrypts, so no deletion is ever irreversible.")
@@ -79,8 +74,7 @@ def init(
         say("Back up the files, not the store: a copy of it will not open after a later deletion.")
     if caveat := _CAVEATS.get(anchor.partition(":")[0]):
         say(f"Note: {caveat}.")
-    if json:
-        print_json(status_on_disk(store))
+    report(status_on_disk(store), json)
 
 
 def fsck(
@@ -142,15 +136,14 @@ def change_password(place: Place, anchor_dir: MovedAnchor = None, json: JsonFlag
     store, mounted = options.locate(place)
     if mounted:
         current = ask_secret("password")
-        mounted.change_password(options.ask_new_password("new password"), current=current)
+        mounted.change_password(ask_new_secret("new password"), current=current)
     else:
         with Volume(
             store, options.ask_password(store, anchor_dir), anchor_dir=anchor_dir
         ) as volume:
-            volume.change_password(options.ask_new_password("new password"))
+            volume.change_password(ask_new_secret("new password"))
     say("The password is changed.")
-    if json:
-        print_json({"changed": True})
+    report({"changed": True}, json)
 
 
 def release(
@@ -161,11 +154,9 @@ def release(
     from pinfold.holepunch.folder import read_header
 
     read_header(store)
-    if not yes:
-        confirm(f"destroys every file in {store}, if its anchor is on tpm or pkcs11", "Release it?")
+    confirm(f"destroys every file in {store}, if its anchor is on tpm or pkcs11", yes)
     if released := Volume.release(store, anchor_dir=anchor_dir):
         say("Released the anchor. The folders are left for you to delete.")
     else:
         say(f"Found nothing of {store} in a TPM or on a token.")
-    if json:
-        print_json({"released": released})
+    report({"released": released}, json)

@@ -1,9 +1,6 @@
 """`pinfold larch`. Each command imports what it needs, so that --help stays quick."""
 
-from collections.abc import Callable
-
-import typer
-
+from pinfold.cli.groups import group
 from pinfold.cli.larch import (
     accounts,
     browser,
@@ -17,9 +14,7 @@ from pinfold.cli.larch import (
     upkeep,
 )
 
-app = typer.Typer(rich_markup_mode=None)
-
-for command in (
+app = group(
     logs.enroll,
     accounts.accounts,
     accounts.audit,
@@ -35,48 +30,25 @@ for command in (
     logs.resync,
     logs.serve,
     browser.browser,
-):
-    app.command()(command)
-app.command("object")(upkeep.object_to)
-
-
-def _group(name: str, about: str, **commands: Callable[..., None]) -> None:
-    """A command's second name works, but is not listed."""
-    group, seen = typer.Typer(help=about, rich_markup_mode=None), set()
-    for each, function in commands.items():
-        group.command(each, hidden=function in seen)(function)
-        seen.add(function)
-    app.add_typer(group, name=name)
-
-
-_group(
-    "totp",
-    "One-time codes, as an authenticator app gives them.",
-    add=totp.add,
-    code=totp.code,
-    prepare=totp.prepare,
-    remove=accounts.remover("totp"),
+    object=upkeep.object_to,
 )
-_group(
-    "password",
-    "Passwords, generated or imported.",
-    add=passwords.add,
-    code=passwords.code,
-    get=passwords.code,
-    remove=accounts.remover("password"),
+app.add_typer(
+    group(totp.add, totp.code, totp.prepare, accounts.remover("totp")),
+    name="totp",
+    help="One-time codes, as an authenticator app gives them.",
 )
-_group(
-    "fido2",
-    "Passkeys, from a site's WebAuthn options.",
-    add=fido2.add,
-    code=fido2.code,
-    sign=fido2.code,
-    remove=accounts.remover("fido2"),
+app.add_typer(
+    group(passwords.add, passwords.code, accounts.remover("password"), get=passwords.code),
+    name="password",
+    help="Passwords, generated or imported.",
 )
-_group(
-    "device",
-    "The devices that share these accounts.",
-    list=devices.list_devices,
-    add=devices.add,
-    revoke=devices.revoke,
+app.add_typer(
+    group(fido2.add, fido2.code, accounts.remover("fido2"), sign=fido2.code),
+    name="fido2",
+    help="Passkeys, from a site's WebAuthn options.",
+)
+app.add_typer(
+    group(devices.add, devices.revoke, list=devices.list_devices),
+    name="device",
+    help="The devices that share these accounts.",
 )

@@ -1,31 +1,25 @@
 """The commands that are the same for every method: listing, removing and auditing."""
 
 from collections.abc import Callable
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from pinfold.cli.inputs import Yes, confirm
+from pinfold.cli.asking import confirm
 from pinfold.cli.larch.options import Folder, Name, Skip, open_vault
-from pinfold.cli.output import JsonFlag, print_json, print_table, say
-from pinfold.common.display import Row
+from pinfold.cli.options import JsonFlag, Yes
+from pinfold.cli.output import print_json, print_table, report, say
 from pinfold.common.moments import moment
-
-if TYPE_CHECKING:
-    from pinfold.larch.results import Account
 
 
 def accounts(folder: Folder, skip: Skip = None, json: JsonFlag = False) -> None:
     """List the accounts. This shows no secret, and leaves no record."""
     found = open_vault(folder, skip).accounts()
     if json:
-        print_json(list(map(described, found)))
-    elif found:
-        rows = ((each.method, each.name, each.site, each.user) for each in found)
-        print_table(("Method", "Account", "Site", "User"), rows)
+        print_json(found)
     else:
-        say("The vault has no accounts.")
+        rows = ((each.method, each.name, each.site, each.user) for each in found)
+        print_table(("Method", "Account", "Site", "User"), rows, "The vault has no accounts.")
 
 
 def audit(
@@ -40,7 +34,7 @@ def audit(
     records = open_vault(folder, skip).audit(changes=changes)
     if json:
         print_json(records)
-    elif records:
+    else:
         # The names that a site can choose come last, where they can pass for no other column.
         print_table(
             ("Time", "Method", "Device", "From", "Site", "Account"),
@@ -48,25 +42,17 @@ def audit(
                 (moment(r.time), r.method, r.device, r.address or "-", r.site or "-", r.name)
                 for r in records
             ),
+            "No login is on record.",
         )
-    else:
-        say("No login is on record.")
 
 
 def remover(method: str) -> Callable[..., None]:
     def remove(folder: Folder, name: Name, yes: Yes = False, json: JsonFlag = False) -> None:
         """Remove an account for good, from every device. Its records stay."""
         vault = open_vault(folder)
-        if not yes:
-            harm = f"destroys the secret of the {method} account {name!r}, on every device"
-            confirm(harm, "Remove it?", "nothing was removed")
+        confirm(f"destroys the secret of the {method} account {name!r}, on every device", yes)
         vault.remove(method, name)
         say(f"Removed {name!r}.")
-        if json:
-            print_json({"removed": name})
+        report({"removed": name}, json)
 
     return remove
-
-
-def described(account: "Account") -> Row:
-    return asdict(account) | {"id": account.id.hex()}

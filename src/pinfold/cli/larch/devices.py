@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pinfold.cli.larch.options import Folder, Skip, open_vault
-from pinfold.cli.larch.upkeep import status_row
-from pinfold.cli.output import JsonFlag, print_json, print_table, say
+from pinfold.cli.options import JsonFlag
+from pinfold.cli.output import print_json, print_table, report, say
 from pinfold.common.numbers import counted
 
 if TYPE_CHECKING:
@@ -33,8 +33,7 @@ def add(folder: Folder, new: Target, name: DeviceName = None, json: JsonFlag = F
     status = open_vault(folder).add_device(new, name=name).status()
     stock = counted(status.presignatures or 0, "presignature")
     say(f"Made {new} for {status.device!r}, with {stock}. Move it there, and keep no copy.")
-    if json:
-        print_json(status_row(status))
+    report(status, json)
 
 
 def revoke(
@@ -47,24 +46,21 @@ def revoke(
     open_vault(folder, skip).revoke(device)
     say(f"Revoked {device!r}. If it was stolen, read `audit --changes`.")
     say("Then change each password that it fetched, and revoke any device that it added.")
-    if json:
-        print_json({"revoked": device})
+    report({"revoked": device}, json)
 
 
 def migrate(folder: Folder, new: Target, name: DeviceName = None, json: JsonFlag = False) -> None:
     """Move to a new vault. This one is revoked and erased, and any copy of it is void."""
     status = open_vault(folder).migrate(new, name=name).status()
     say(f"Moved to {new}, as {status.device!r}. {folder} is no longer a vault.")
-    if json:
-        print_json(status_row(status))
+    report(status, json)
 
 
 def refresh(folder: Folder, skip: Skip = None, json: JsonFlag = False) -> None:
     """Share every secret anew between the logs and your devices. No device is shut out."""
     open_vault(folder, skip).refresh()
     say("Refreshed the shares. Your other devices follow by themselves.")
-    if json:
-        print_json({"refreshed": True})
+    report({"refreshed": True}, json)
 
 
 def _kind(device: "Device") -> str:

@@ -3,18 +3,15 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from pinfold.cli.larch.options import Folder, Name, Skip, open_vault
 from pinfold.cli.larch.reading import site_options
-from pinfold.cli.output import JsonFlag, print_json
+from pinfold.cli.options import JsonFlag
+from pinfold.cli.output import print_json
+from pinfold.cli.values import option
 
-Origin = Annotated[
-    str, typer.Option(metavar="URL", help="Where the options came from, as https://example.com.")
-]
+Origin = Annotated[str, option("URL", "Where the options came from, as https://example.com.")]
 Options = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="The site's WebAuthn options. Default: standard input."),
+    Path | None, option("FILE", "The site's WebAuthn options. Default: standard input.")
 ]
 
 

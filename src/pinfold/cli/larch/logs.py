@@ -1,39 +1,32 @@
 """The commands about logs: enrolling with them, following them, and serving one."""
 
-from pathlib import Path
+from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
-from pinfold.cli.inputs import folder_or_url, period_of
-from pinfold.cli.larch.options import (
-    CaFile,
-    Folder,
-    NewFolder,
-    Skip,
-    open_vault,
-)
-from pinfold.cli.larch.upkeep import status_row
-from pinfold.cli.output import JsonFlag, print_json, say, working
-from pinfold.cli.safetypin.options import number
-from pinfold.cli.serving import stay_serving
+from pinfold.cli.larch.options import Folder, NewFolder, Skip, open_vault
+from pinfold.cli.options import CaFile, JsonFlag
+from pinfold.cli.output import report, say, working
+from pinfold.cli.paths import folder_or_url
+from pinfold.cli.serving import Closed, Listening, Port, keep_serving, rate
+from pinfold.cli.values import number, option, period_of
 from pinfold.common.numbers import counted
 
 
 def enroll(
     folder: NewFolder,
     log: Annotated[
-        list[str],
-        typer.Option(metavar="DIR|URL", help="A log; a new folder becomes one. May be repeated."),
+        list[str], option("DIR|URL", "A log; a new folder becomes one. May be repeated.")
     ],
     threshold: Annotated[
         int | None, number("T", "The logs that a login needs. Default: a majority.")
     ] = None,
     presignatures: Annotated[int, number("COUNT", "Each FIDO2 login spends one.")] = 10_000,
     objection_period: Annotated[
-        str, typer.Option(metavar="TIME", help="That new presignatures or a looser policy wait.")
+        str, option("TIME", "That new presignatures or a looser policy wait.")
     ] = "7 days",
-    device: Annotated[str, typer.Option(metavar="NAME", help="This device's name.")] = "first",
+    device: Annotated[str, option("NAME", "This device's name.")] = "first",
     ca_file: CaFile = None,
     json: JsonFlag = False,
 ) -> None:
@@ -53,8 +46,7 @@ def enroll(
     needs = f", of which a login needs {status.threshold}" if len(log) > 1 else ""
     say(f"Enrolled {folder} with {counted(len(log), 'log')}{needs}.")
     say("Never copy the vault's folder: `device add` and `backup` make safe copies.")
-    if json:
-        print_json(status_row(status))
+    report(status, json)
 
 
 def relocate(
@@ -67,8 +59,7 @@ def relocate(
     """Reach one of the logs somewhere else, as when its folder is served. For this device only."""
     open_vault(folder).relocate(log, folder_or_url(new), ca_file=ca_file)
     say(f"This device now finds that log at {new}.")
-    if json:
-        print_json({"log": new})
+    report({"log": new}, json)
 
 
 def resync(folder: Folder, skip: Skip = None, json: JsonFlag = False) -> None:
@@ -78,32 +69,27 @@ def resync(folder: Folder, skip: Skip = None, json: JsonFlag = False) -> None:
         say(f"Accepted {address}. The records and TOTP accounts that it lost do not come back.")
     if not accepted:
         say("No log that answered has been put back.")
-    if json:
-        print_json({"accepted": accepted})
+    report({"accepted": accepted}, json)
 
 
 def serve(
     directory: Annotated[
         str, typer.Argument(metavar="DIR", help="The log's folder. A new one becomes a log.")
     ],
-    host: Annotated[str, typer.Option(metavar="ADDRESS", help="To listen on.")] = "127.0.0.1",
-    port: Annotated[int, number("NUMBER", "0 takes any that is free.")] = 8471,
-    requests_per_minute: Annotated[int, number("COUNT", "For each device.")] = 600,
-    closed: Annotated[bool, typer.Option("--closed", help="Enrol no new users.")] = False,
-    tls_certificate: Annotated[Path | None, typer.Option(help="In PEM. Serves HTTPS.")] = None,
-    tls_key: Annotated[Path | None, typer.Option(help="Its key, if in another file.")] = None,
+    on: Listening,
+    port: Port = 8471,
+    requests_per_minute: Annotated[int, rate("device")] = 600,
+    closed: Closed = False,
     json: JsonFlag = False,
 ) -> None:
-    """Serve a log over HTTP or HTTPS, until interrupted. Prints its URL once it is ready."""
+    """Serve a log, until interrupted. Prints the URL once it is ready."""
     from pinfold import larch
 
-    with larch.serve(
-        directory,
-        host=host,
+    server = larch.serve(
+        folder_or_url(directory),
         port=port,
         requests_per_minute=requests_per_minute,
         closed=closed,
-        tls_certificate=tls_certificate,
-        tls_key=tls_key,
-    ) as url:
-        stay_serving(url, f"Serving {directory}{', closed to new users' if closed else ''}.", json)
+        **asdict(on),
+    )
+    keep_serving(server, directory, json, closed)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from pinfold.cli.values import option
 from pinfold.larch.errors import LogWarning
 
 if TYPE_CHECKING:
@@ -14,15 +15,7 @@ if TYPE_CHECKING:
 Folder = Annotated[Path, typer.Argument(metavar="VAULT", help="The vault's folder.")]
 NewFolder = Annotated[Path, typer.Argument(metavar="VAULT", help="The folder to create.")]
 Name = Annotated[str, typer.Argument(metavar="NAME", help="Your name for the account.")]
-Skip = Annotated[
-    list[str] | None, typer.Option(metavar="LOG", help="A log not to call. May be repeated.")
-]
-CaFile = Annotated[
-    Path | None,
-    typer.Option(
-        metavar="FILE", help="The TLS certificates to trust, in PEM. The vault keeps them."
-    ),
-]
+Skip = Annotated[list[str] | None, option("LOG", "A log not to call. May be repeated.")]
 
 
 def open_vault(folder: Path, skip: list[str] | None = None) -> "Vault":

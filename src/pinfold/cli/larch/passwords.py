@@ -7,8 +7,9 @@ import typer
 
 from pinfold.cli.larch import reading
 from pinfold.cli.larch.options import Folder, Name, Skip, open_vault
-from pinfold.cli.output import JsonFlag, print_json, say
-from pinfold.cli.safetypin.options import number
+from pinfold.cli.options import JsonFlag
+from pinfold.cli.output import print_json, report, say
+from pinfold.cli.values import number, option
 from pinfold.errors import InputError
 
 _LENGTH = 20
@@ -28,8 +29,8 @@ def add(
     no_symbols: Annotated[
         bool, typer.Option("--no-symbols", help="Generate only letters and digits.")
     ] = False,
-    site: Annotated[str, typer.Option(metavar="TEXT", help="To show in audits.")] = "",
-    user: Annotated[str, typer.Option(metavar="TEXT", help="Your name at the site.")] = "",
+    site: Annotated[str, option("TEXT", "To show in audits.")] = "",
+    user: Annotated[str, option("TEXT", "Your name at the site.")] = "",
     json: JsonFlag = False,
 ) -> None:
     """Generate a password and print it. One that is piped in is imported instead."""
@@ -52,8 +53,7 @@ def add(
     if given != given.strip() or not given.isprintable():
         say("warning: the password has a space at one end, or an unseen character; it is kept so")
     say(f"Imported the password for {name!r}. Any other copy of it logs in without a record.")
-    if json:
-        print_json({"generated": False})
+    report({"generated": False}, json)
 
 
 def code(folder: Folder, name: Name, skip: Skip = None, json: JsonFlag = False) -> None:

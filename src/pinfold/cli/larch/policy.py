@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
-from pinfold.cli.inputs import period_of
 from pinfold.cli.larch.options import Folder, open_vault
-from pinfold.cli.output import JsonFlag, print_json, print_table, say
-from pinfold.cli.safetypin.options import whole_number
-from pinfold.common.display import Row, duration
+from pinfold.cli.options import JsonFlag
+from pinfold.cli.output import print_json, print_table, say
+from pinfold.cli.values import option, period_of, whole_number
+from pinfold.common.display import duration
 from pinfold.common.moments import moment
 from pinfold.errors import InputError, ServiceUnavailable
 
@@ -19,7 +17,7 @@ if TYPE_CHECKING:
 
 _LIFTS = "none", "any", "unlimited"
 
-Limit = Annotated[str | None, typer.Option(metavar="N|none", help="At each log.")]
+Limit = Annotated[str | None, option("N|none", "At each log.")]
 
 
 def policy(
@@ -27,15 +25,10 @@ def policy(
     logins_per_hour: Limit = None,
     logins_per_day: Limit = None,
     network: Annotated[
-        list[str] | None,
-        typer.Option(metavar="CIDR|any", help="Where logins may come from. Repeat it for each."),
+        list[str] | None, option("CIDR|any", "Where logins may come from. Repeat it for each.")
     ] = None,
-    keep_days: Annotated[
-        str | None, typer.Option(metavar="N|none", help="Delete records after so many days.")
-    ] = None,
-    objection_period: Annotated[
-        str | None, typer.Option(metavar="TIME", help="Such as '3 days'.")
-    ] = None,
+    keep_days: Annotated[str | None, option("N|none", "Delete records after so many days.")] = None,
+    objection_period: Annotated[str | None, option("TIME", "Such as '3 days'.")] = None,
     json: JsonFlag = False,
 ) -> None:
     """Show what the logs enforce, or change the parts that are given.
@@ -63,15 +56,10 @@ def policy(
     status = vault.status()
     in_force, waiting = _in_force(status), [each for each in status.proposals or () if each.policy]
     if json:
-        proposed = [vars(each) | {"policy": policy_row(each.policy)} for each in waiting]
-        print_json({"policy": policy_row(in_force), "proposals": proposed})
+        print_json({"policy": in_force, "proposals": waiting})
     else:
         print_table(("Rule", "In force"), _rules(in_force).items())
         print_proposals(waiting)
-
-
-def policy_row(policy: "Policy | None") -> Row | None:
-    return {name: getattr(policy, name) for name in policy.__struct_fields__} if policy else None
 
 
 def print_proposals(proposals: Sequence["Proposal"]) -> None:
@@ -84,10 +72,12 @@ def print_proposals(proposals: Sequence["Proposal"]) -> None:
 
 
 def _change(vault: "Vault", changes: dict[str, Any]) -> None:
+    from msgspec.structs import asdict
+
     from pinfold.larch import Policy
 
     status = vault.status()
-    ready_at = vault.set_policy(Policy(**(policy_row(_in_force(status)) or {}) | changes))
+    ready_at = vault.set_policy(Policy(**asdict(_in_force(status)) | changes))
     for earlier in status.proposals or ():
         if earlier.policy:
             say(f"This takes the place of the proposal {earlier.id}.")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pinfold.cli.output import say
-from pinfold.common.prompts import ask_secret
+from pinfold.common.prompts import ask_secret, at_terminal
 from pinfold.common.user_files import decoded, read_text
 from pinfold.errors import InputError
 
@@ -17,7 +17,7 @@ _QUIET_SECONDS = 2
 
 
 def is_piped() -> bool:
-    return sys.stdin is not None and not sys.stdin.isatty()
+    return sys.stdin is not None and not at_terminal()
 
 
 def piped(what: str) -> str:

@@ -1,38 +1,34 @@
 """Keeping a spare device in SafetyPin, and getting it back."""
 
 import warnings
+from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
 from pinfold.cli.larch.options import Folder, NewFolder, open_vault
-from pinfold.cli.larch.upkeep import from_when, status_row
-from pinfold.cli.output import JsonFlag, print_json, say, working
-from pinfold.cli.safetypin.options import CaFile, ClientDir, Fingerprint, TokenFile, connect
-from pinfold.common.pins import canonical_new_pin
-from pinfold.common.prompts import ask_secret
+from pinfold.cli.larch.upkeep import from_when
+from pinfold.cli.options import JsonFlag
+from pinfold.cli.output import report, say, working
+from pinfold.cli.safetypin.options import Client
+from pinfold.cli.values import option
+from pinfold.common.prompts import ask_new_secret, ask_secret
 from pinfold.larch.errors import LogWarning
 
-SafetyPin = Annotated[
-    str, typer.Option(metavar="DIR|URL", help="A SafetyPin deployment's folder, or its service.")
-]
-User = Annotated[
-    str,
-    typer.Option(metavar="U", help="A SafetyPin user for the vault alone: each has one backup."),
+SafetyPin = Annotated[str, option("DIR|URL", "A SafetyPin deployment's folder, or its service.")]
+VaultUser = Annotated[
+    str, option("USER", "A SafetyPin user for the vault alone: each has one backup.")
 ]
 
 
 def backup(
     folder: Folder,
     safetypin: SafetyPin,
-    user: User,
+    client: Client,
+    user: VaultUser,
     replace: Annotated[
         bool, typer.Option("--replace", help="Even if that user's backup is of something else.")
     ] = False,
-    client_dir: ClientDir = None,
-    token_file: TokenFile = None,
-    ca_file: CaFile = None,
-    fingerprint: Fingerprint = None,
     json: JsonFlag = False,
 ) -> None:
     """Keep a spare device in SafetyPin under a PIN, in place of that user's last backup.
@@ -40,25 +36,17 @@ def backup(
     The PIN is prompted for, or is one line of standard input.
     """
     vault = open_vault(folder)
-    backups = connect(safetypin, client_dir, token_file, ca_file, fingerprint)
-    pin = ask_secret("PIN", confirm_as=canonical_new_pin)
+    backups = client.connect(safetypin)
+    pin = ask_new_secret("PIN")
     with working("Backing up"):
         vault.backup(backups, user=user, pin=pin, replace=replace)
     say(f"Backed up {folder} for {user}. The backup also covers accounts that you add later.")
     say("SafetyPin's keys rotate: back up again when `pinfold safetypin status` says to renew.")
-    if json:
-        print_json({"user": user})
+    report({"user": user}, json)
 
 
 def restore(
-    folder: NewFolder,
-    safetypin: SafetyPin,
-    user: User,
-    client_dir: ClientDir = None,
-    token_file: TokenFile = None,
-    ca_file: CaFile = None,
-    fingerprint: Fingerprint = None,
-    json: JsonFlag = False,
+    folder: NewFolder, safetypin: SafetyPin, client: Client, user: VaultUser, json: JsonFlag = False
 ) -> None:
     """Make a vault from its backup in SafetyPin. This spends the backup.
 
@@ -66,7 +54,7 @@ def restore(
     """
     from pinfold.larch import Vault
 
-    backups = connect(safetypin, client_dir, token_file, ca_file, fingerprint)
+    backups = client.connect(safetypin)
     pin = ask_secret("PIN")
     warnings.simplefilter("once", LogWarning)
     with working("Restoring"):
@@ -81,5 +69,4 @@ def restore(
         say(f"TOTP and passwords work now. FIDO2 logins work {from_when(resumes_at or 0)}.")
     else:
         say("3. When the logs answer, run `pinfold larch replenish`. FIDO2 logins wait for that.")
-    if json:
-        print_json(status_row(status) | {"fido2_resumes_at": resumes_at})
+    report(asdict(status) | {"fido2_resumes_at": resumes_at}, json)

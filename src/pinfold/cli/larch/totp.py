@@ -2,21 +2,17 @@
 
 from typing import Annotated
 
-import typer
-
 from pinfold.cli.larch import reading
-from pinfold.cli.larch.accounts import described
 from pinfold.cli.larch.options import Folder, Name, Skip, open_vault
-from pinfold.cli.output import JsonFlag, print_json, say, working
-from pinfold.cli.safetypin.options import number
+from pinfold.cli.options import JsonFlag
+from pinfold.cli.output import report, say, working
+from pinfold.cli.values import number, option
 
 
 def add(
     folder: Folder,
     name: Name,
-    algorithm: Annotated[
-        str | None, typer.Option(metavar="NAME", help="SHA1, the default, or SHA256.")
-    ] = None,
+    algorithm: Annotated[str | None, option("NAME", "SHA1, the default, or SHA256.")] = None,
     digits: Annotated[int | None, number("COUNT", "From 6, the default, to 8.")] = None,
     period: Annotated[int | None, number("SECONDS", "For each code. Default: 30.")] = None,
     json: JsonFlag = False,
@@ -29,15 +25,14 @@ def add(
     secret = reading.secret("TOTP secret or URI")
     account = vault.add_totp(name, secret, algorithm=algorithm, digits=digits, period=period)
     say(f"Added {account.name!r}. Any other copy of its secret gives codes that leave no record.")
-    if json:
-        print_json(described(account))
+    report(account, json)
 
 
 def code(folder: Folder, name: Name, skip: Skip = None, json: JsonFlag = False) -> None:
     """Print the account's code. The log records it."""
     with working("Computing the code"):
         result = open_vault(folder, skip).totp(name)
-    print_json(result) if json else print(result.code)
+    report(result, json, result.code)
 
 
 def prepare(folder: Folder, skip: Skip = None, json: JsonFlag = False) -> None:
@@ -45,5 +40,4 @@ def prepare(folder: Folder, skip: Skip = None, json: JsonFlag = False) -> None:
     with working("Garbling"):
         open_vault(folder, skip).prepare_totp()
     say("The next code is prepared.")
-    if json:
-        print_json({"totp_prepared": True})
+    report({"totp_prepared": True}, json)

@@ -1,27 +1,23 @@
 """How a vault stands, its presignatures, and objections."""
 
 import time
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from pinfold.cli.larch.options import Folder, Skip, open_vault
-from pinfold.cli.larch.policy import policy_row, print_proposals
-from pinfold.cli.output import JsonFlag, print_json, print_table, printable, say, working
-from pinfold.cli.safetypin.options import number
-from pinfold.common.display import Row
+from pinfold.cli.larch.policy import print_proposals
+from pinfold.cli.options import JsonFlag
+from pinfold.cli.output import print_json, print_table, printable, report, say, working
+from pinfold.cli.values import number
 from pinfold.common.moments import moment
-
-if TYPE_CHECKING:
-    from pinfold.larch.results import Status
 
 
 def status(folder: Folder, skip: Skip = None, json: JsonFlag = False) -> None:
     """Show which logs answer, the presignatures left, and what waits for an objection."""
     found = open_vault(folder, skip).status()
     if json:
-        print_json(status_row(found))
+        print_json(found)
         return
     print(f"Device: {printable(found.device)}")
     print(f"Logs that a login needs: {found.threshold} of {len(found.logs)}")
@@ -34,7 +30,7 @@ def status(folder: Folder, skip: Skip = None, json: JsonFlag = False) -> None:
 
 def replenish(
     folder: Folder,
-    count: Annotated[int | None, number("N", "Default: as many as at enrolment.")] = None,
+    count: Annotated[int | None, number("COUNT", "Default: as many as at enrolment.")] = None,
     skip: Skip = None,
     json: JsonFlag = False,
 ) -> None:
@@ -42,8 +38,7 @@ def replenish(
     with working("Dealing"):
         ready_at = open_vault(folder, skip).replenish(count)
     say(f"The new presignatures can be used {from_when(ready_at)}.")
-    if json:
-        print_json({"ready_at": ready_at})
+    report({"ready_at": ready_at}, json)
 
 
 def object_to(
@@ -54,8 +49,7 @@ def object_to(
     """Stop new presignatures, or a looser policy, during the objection period."""
     open_vault(folder).object(proposal)
     say(f"Stopped {proposal}. If a thief asked for it, revoke that device too.")
-    if json:
-        print_json({"stopped": proposal.strip().lower()})
+    report({"stopped": proposal.strip().lower()}, json)
 
 
 def dismiss(folder: Folder, json: JsonFlag = False) -> None:
@@ -65,16 +59,8 @@ def dismiss(folder: Folder, json: JsonFlag = False) -> None:
         say(f"Dismissed: {alarm}.")
     if not alarms:
         say("There is no such warning.")
-    if json:
-        print_json({"dismissed": alarms})
+    report({"dismissed": alarms}, json)
 
 
 def from_when(ready_at: int) -> str:
     return f"from {moment(ready_at)}" if ready_at > time.time() else "now"
-
-
-def status_row(found: "Status") -> Row:
-    row = asdict(found)
-    for each in (*row["logs"], *(row["proposals"] or ())):
-        each["policy"] = policy_row(each["policy"])
-    return row

@@ -1,12 +1,9 @@
 """`pinfold safetypin`. Each command imports what it needs, so that --help stays quick."""
 
-import typer
-
+from pinfold.cli.groups import group
 from pinfold.cli.safetypin import lab, operator, public, sizing, user
 
-app = typer.Typer(rich_markup_mode=None)
-
-for command in (
+app = group(
     operator.init,
     user.backup,
     user.recover,
@@ -25,5 +22,4 @@ for command in (
     lab.attack,
     sizing.plan,
     sizing.simulate,
-):
-    app.command()(command)
+)

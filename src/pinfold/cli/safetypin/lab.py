@@ -4,8 +4,9 @@ from typing import Annotated
 
 import typer
 
-from pinfold.cli.output import JsonFlag, print_columns, print_json, say
-from pinfold.cli.safetypin.options import number
+from pinfold.cli.options import JsonFlag, Seed
+from pinfold.cli.output import print_columns, print_json, print_table, say
+from pinfold.cli.values import number
 
 
 def attack(
@@ -14,7 +15,7 @@ def attack(
     ] = None,
     pins: Annotated[int, number("P", "Possible PINs, all equally likely.")] = 1000,
     trials: Annotated[int | None, number("COUNT", "Backups to attack, in each case.")] = None,
-    seed: Annotated[int, number("S", "The same seed gives the same result.")] = 0,
+    seed: Seed = 0,
     json: JsonFlag = False,
 ) -> None:
     """Run an attack on a simulated fleet, beside a control in which it succeeds."""
@@ -30,4 +31,4 @@ def attack(
     if json:
         print_json(result)
         return
-    print_columns([HEADER, *(outcome.cells() for outcome in result.outcomes)])
+    print_table(HEADER, (outcome.cells() for outcome in result.outcomes))

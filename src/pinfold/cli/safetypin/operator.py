@@ -1,49 +1,46 @@
 """The commands of whoever runs the deployment."""
 
-import sys
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pinfold.cli.inputs import Yes, confirm
-from pinfold.cli.output import JsonFlag, print_json, say, working
+from pinfold.cli.asking import confirm
+from pinfold.cli.options import JsonFlag, User, Yes
+from pinfold.cli.output import report, say, working
 from pinfold.cli.safetypin import options
-from pinfold.cli.safetypin.options import ClientDir, Directory, Place, User, number
+from pinfold.cli.safetypin.options import ClientDir, Directory, Place
 from pinfold.cli.safetypin.public import warn_of_renewals
-from pinfold.cli.serving import stay_serving
+from pinfold.cli.serving import Closed, Listening, Port, keep_serving, rate
+from pinfold.cli.values import number, option, size_option, time_option, whole_number
 from pinfold.common.numbers import counted
-from pinfold.errors import InputError, Refused
+from pinfold.common.prompts import at_terminal
+from pinfold.errors import InputError
+from pinfold.service.places import is_url
 
 if TYPE_CHECKING:
     from pinfold.safetypin.results import Status
 
 _COLLECTIONS = 24  # monthly for two years, as in section 6.2
 
-Authority = Annotated[
-    Path | None, typer.Option(metavar="FOLDER", help="The authority's key. Default: DIR/authority.")
-]
+Authority = Annotated[Path | None, option("DIR", "The authority's key. Default: DIR/authority.")]
 
 
 def _backend_option(more: str) -> object:
     text = "The kind of HSM, or a mixture such as sim:20,swtpm:4."
-    return typer.Option(metavar="NAME[:COUNT][:SETTING=VALUE],...", help=f"{text} {more}")
+    return option("NAME[:COUNT][:SETTING=VALUE],...", f"{text} {more}")
 
 
 def init(
     directory: Directory,
-    preset: Annotated[
-        str, typer.Option(metavar="small|paper", help="128 HSMs, or the paper's 3,100.")
-    ] = "small",
+    preset: Annotated[str, option("small|paper", "128 HSMs, or the paper's 3,100.")] = "small",
     hsms: Annotated[int | None, number("N", "HSMs in the fleet.")] = None,
     cluster: Annotated[int | None, number("n", "HSMs that share one backup.")] = None,
     threshold: Annotated[int | None, number("t", "Shares that open it. Default: half.")] = None,
     guesses: Annotated[int | None, number("K", "PIN guesses for each backup.")] = None,
     guess_policy: Annotated[
-        str | None,
-        typer.Option(
-            metavar="total|period", help="K in all (default), or K after each collection."
-        ),
+        str | None, option("total|period", "K in all (default), or K after each collection.")
     ] = None,
     collections: Annotated[
         int | None,
@@ -87,23 +84,21 @@ def init(
         f"{' in each period' if state.guess_policy == 'period' else ''}."
     )
     say(f"Note: {state.caveat}.")
-    if json:
-        print_json(state)
+    report(state, json)
 
 
-def rotate(directory: Directory, json: JsonFlag = False) -> None:
+def rotate(directory: Directory, yes: Yes = False, json: JsonFlag = False) -> None:
     """Give every HSM a new key now, and erase its oldest.
 
     On a terminal, it asks before it destroys a backup that has not been renewed.
     """
     deployment = options.deployment(directory)
-    if sys.stdin and sys.stdin.isatty():
+    if at_terminal() and not yes:
         due = sum(
             backup.renew and backup.state != "expired" for backup in deployment.status().backups
         )
-        question = f"This may destroy {counted(due, 'backup')} not yet renewed. Rotate?"
-        if due and not typer.confirm(question, err=True):
-            raise Refused("nothing was rotated")
+        if due:
+            confirm(f"may destroy {counted(due, 'backup')} not yet renewed")
     with working("Making keys"):
         state = deployment.rotate()
     away = f" {counted(state.rotating, 'HSM')} will follow on returning." if state.rotating else ""
@@ -136,8 +131,7 @@ def join(
 def leave(
     directory: Directory,
     hsms: Annotated[
-        list[int],
-        typer.Argument(metavar="HSM...", help="Their numbers.", parser=options.whole_number),
+        list[int], typer.Argument(metavar="HSM...", help="Their numbers.", parser=whole_number)
     ],
     force: Annotated[
         bool, typer.Option("--force", help="Even if that puts backups at risk.")
@@ -162,56 +156,40 @@ def leave(
     )
 
 
-def release(
-    directory: Directory,
-    yes: Yes = False,
-    json: JsonFlag = False,
-) -> None:
+def release(directory: Directory, yes: Yes = False, json: JsonFlag = False) -> None:
     """Destroy a finished deployment's HSMs in a TPM or on a token, to free their room."""
     deployment = options.deployment(directory)
-    if not yes:
-        harm = (
-            f"destroys the HSMs of {directory} on tpm and pkcs11, with their share of each backup"
-        )
-        confirm(harm, "Release them?")
+    harm = f"destroys the HSMs of {directory} on tpm and pkcs11, with their share of each backup"
+    confirm(harm, yes)
     if released := deployment.release():
         say(f"Released {counted(released, 'HSM')}. The folder is left for you to delete.")
     else:
         say(f"Found nothing of {directory} in a TPM or on a token.")
-    if json:
-        print_json({"released": released})
+    report({"released": released}, json)
 
 
 def serve(
     directory: Directory,
-    host: Annotated[str, typer.Option(metavar="ADDRESS", help="To listen on.")] = "127.0.0.1",
-    port: Annotated[int, number("NUMBER", "0 takes any that is free.")] = 8470,
-    epoch_seconds: Annotated[float, typer.Option(metavar="S", help="Between log updates.")] = 2,
-    max_backup_bytes: Annotated[int, number("BYTES", "For each user.")] = 10**11,
-    requests_per_minute: Annotated[int, number("COUNT", "For each account.")] = 600,
+    on: Listening,
+    port: Port = 8470,
+    epoch_seconds: Annotated[float, time_option("Between log updates.")] = 2,
+    max_backup_bytes: Annotated[int, size_option("For each user.")] = 10**11,
+    requests_per_minute: Annotated[int, rate("account")] = 600,
     attempts_per_hour: Annotated[int, number("COUNT", "Logged, for each account.")] = 30,
-    invite_only: Annotated[
-        bool, typer.Option("--invite-only", help="Make accounts only by the token command.")
-    ] = False,
-    tls_certificate: Annotated[Path | None, typer.Option(help="In PEM. Serves HTTPS.")] = None,
-    tls_key: Annotated[Path | None, typer.Option(help="Its key, if in another file.")] = None,
+    closed: Closed = False,
     json: JsonFlag = False,
 ) -> None:
-    """Serve the provider over HTTP or HTTPS, until interrupted. Prints its URL."""
-    with options.deployment(directory).serve(
-        host=host,
+    """Serve the provider, until interrupted. Prints the URL once it is ready."""
+    server = options.deployment(directory).serve(
         port=port,
         epoch_seconds=epoch_seconds,
         max_backup_bytes=max_backup_bytes,
         requests_per_minute=requests_per_minute,
         attempts_per_hour=attempts_per_hour,
-        invite_only=invite_only,
-        tls_certificate=tls_certificate,
-        tls_key=tls_key,
-    ) as url:
-        stay_serving(
-            url, f"Serving {directory}, with a log update every {epoch_seconds:g} s.", json
-        )
+        invite_only=closed,
+        **asdict(on),
+    )
+    keep_serving(server, f"{directory}, with a log update every {epoch_seconds:g} s", json, closed)
 
 
 def token(
@@ -226,15 +204,14 @@ def token(
     """Print a user's token. For a URL, the one that this client holds; for a folder, a new one."""
     from pinfold.safetypin import Deployment, Remote
 
-    if options.is_url(place) and not replace:
+    if is_url(place) and not replace:
         found = Remote(place, client_dir=client_dir).token(user=user)
     else:
         found = Deployment(options.folder(place)).issue_token(user=user, replace=replace)
-    print_json({"token": found}) if json else print(found)
+    report({"token": found}, json, found)
 
 
 def _report(state: "Status", message: str, json: bool) -> None:
     say(message)
     warn_of_renewals(state)
-    if json:
-        print_json(state)
+    report(state, json)

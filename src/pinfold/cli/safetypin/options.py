@@ -1,14 +1,17 @@
 """The arguments that several commands share, and the client that they lead to."""
 
 import os
-import re
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pinfold.common.numbers import read_number
+from pinfold.cli.options import CaFile, Fingerprint
+from pinfold.cli.paths import folder_or_url
+from pinfold.cli.values import option
 from pinfold.errors import InputError
+from pinfold.service.places import is_url
 
 if TYPE_CHECKING:
     from pinfold.safetypin import Deployment, Remote
@@ -17,37 +20,44 @@ Directory = Annotated[str, typer.Argument(metavar="DIR", help="The deployment's 
 Place = Annotated[
     str, typer.Argument(metavar="DIR|URL", help="The deployment's folder, or its service.")
 ]
-User = Annotated[str, typer.Option(metavar="U", help="The user's name.")]
 ClientDir = Annotated[
     Path | None,
-    typer.Option(
-        help="Where the client keeps its secrets. Default: DIR/client, or for a URL a folder "
-        "among your own data."
+    option(
+        "DIR",
+        "Where the client keeps its secrets. Default: DIR/client, or for a URL a folder among "
+        "your own data.",
     ),
 ]
-TokenFile = Annotated[
-    Path | None,
-    typer.Option(help="For a URL: the account's token, on a new device. Or set PINFOLD_TOKEN."),
-]
-CaFile = Annotated[Path | None, typer.Option(help="For a URL: the TLS certificate to trust.")]
-Fingerprint = Annotated[
-    str | None, typer.Option(metavar="HEX", help="For a URL: the roster that it must have.")
-]
 
 
-def whole_number(text: str | int) -> int:
-    number = read_number(text)
-    if number is None or not number.is_integer():
-        raise typer.BadParameter(f"{text!r:.40} is not a whole number")
-    return int(number)
+@dataclass(frozen=True, kw_only=True)
+class Client:
+    fingerprint: Fingerprint = None
+    ca_file: CaFile = None
+    token_file: Annotated[
+        Path | None,
+        option("FILE", "For a URL: the account's token, on a new device. Or set PINFOLD_TOKEN."),
+    ] = None
+    client_dir: ClientDir = None
 
+    def connect(self, place: str) -> "Deployment | Remote":
+        from pinfold.safetypin import Deployment, Remote
+        from pinfold.service.tokens import read_token
 
-def number(metavar: str, text: str) -> object:
-    return typer.Option(metavar=metavar, help=text, parser=whole_number)
-
-
-def is_url(place: str) -> bool:
-    return bool(re.match(r"\s*[A-Za-z][\w+.-]+://", place))
+        if not is_url(folder_or_url(place)):
+            if self.token_file or self.ca_file or self.fingerprint:
+                raise InputError(
+                    "--token-file, --ca-file and --fingerprint go with a URL, not a folder"
+                )
+            return Deployment(place, client_dir=self.client_dir)
+        token = read_token(self.token_file) if self.token_file else os.environ.get("PINFOLD_TOKEN")
+        return Remote(
+            place,
+            client_dir=self.client_dir,
+            token=token or None,
+            fingerprint=self.fingerprint,
+            ca_file=self.ca_file,
+        )
 
 
 def folder(place: str) -> str:
@@ -55,36 +65,10 @@ def folder(place: str) -> str:
         raise InputError(
             "this command is the operator's: it takes the deployment's folder, not a URL"
         )
-    return place
+    return folder_or_url(place)
 
 
 def deployment(place: str) -> "Deployment":
     from pinfold.safetypin import Deployment
 
     return Deployment(folder(place))
-
-
-def connect(
-    place: str,
-    client_dir: Path | None,
-    token_file: Path | None,
-    ca_file: Path | None,
-    fingerprint: str | None,
-) -> "Deployment | Remote":
-    from pinfold.safetypin import Deployment, Remote
-    from pinfold.service.tokens import read_token
-
-    if not is_url(place):
-        if re.fullmatch(r"[\w.-]+:\d+/?", place) and not os.path.exists(place):
-            raise InputError(
-                f"{place} is no folder; a service's URL starts with http:// or https://"
-            )
-        if token_file or ca_file or fingerprint:
-            raise InputError(
-                "--token-file, --ca-file and --fingerprint go with a URL, not a folder"
-            )
-        return Deployment(place, client_dir=client_dir)
-    token = read_token(token_file) if token_file else os.environ.get("PINFOLD_TOKEN") or None
-    return Remote(
-        place, client_dir=client_dir, token=token, fingerprint=fingerprint, ca_file=ca_file
-    )

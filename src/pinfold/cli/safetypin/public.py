@@ -8,11 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pinfold.cli.output import JsonFlag, print_columns, print_json, say, working
+from pinfold.cli.options import JsonFlag
+from pinfold.cli.output import print_columns, print_json, print_table, report, say, working
 from pinfold.cli.safetypin import options
-from pinfold.cli.safetypin.options import CaFile, ClientDir, Fingerprint, Place, TokenFile, connect
+from pinfold.cli.safetypin.options import Client, Place
+from pinfold.cli.values import option
 from pinfold.common.numbers import counted
 from pinfold.errors import InputError, ServiceUnavailable
+from pinfold.service.places import is_url
 
 if TYPE_CHECKING:
     from pinfold.safetypin.results import AuditResult, BackupStatus, HsmQuote, Status
@@ -22,20 +25,17 @@ _FOLLOW_SECONDS = 1
 
 def status(
     place: Place,
-    user: Annotated[str | None, typer.Option(metavar="U", help="List only this user.")] = None,
+    client: Client,
+    user: Annotated[str | None, option("USER", "List only this user.")] = None,
     quotes: Annotated[
         bool, typer.Option("--quotes", help="For a folder: have each TPM quote its HSM's log head.")
     ] = False,
-    client_dir: ClientDir = None,
-    token_file: TokenFile = None,
-    ca_file: CaFile = None,
-    fingerprint: Fingerprint = None,
     json: JsonFlag = False,
 ) -> None:
     """Show the fleet, the log and the backups."""
-    if quotes and options.is_url(place):
+    if quotes and is_url(place):
         raise InputError("--quotes is the operator's: it takes the deployment's folder, not a URL")
-    state = connect(place, client_dir, token_file, ca_file, fingerprint).status(user=user)
+    state = client.connect(place).status(user=user)
     quoted = options.deployment(place).quotes() if quotes else ()
     warn_of_renewals(state)
     if json:
@@ -52,10 +52,7 @@ def status(
             ("HSMs", f"{state.online:,} of {state.hsms:,} online; the log needs {state.quorum:,}"),
             ("Cluster", f"any {state.threshold} of {state.cluster}"),
             ("Guesses", f"{state.guesses} {policy}"),
-            (
-                "Keys",
-                f"generation {state.key_generation}, {state.generations} kept, of {slots}",
-            ),
+            ("Keys", f"generation {state.key_generation}, {state.generations} kept, of {slots}"),
             ("Key fill", f"{state.key_fill:.1%} on the fullest HSM; {state.rotating:,} rotating"),
             ("Log", f"epoch {state.log_epoch:,}, {counted(state.log_entries, 'attempt')}"),
             ("Revoking", f"{counted(state.punctures_owed, 'puncture')} owed by HSMs that are away"),
@@ -67,7 +64,7 @@ def status(
             (b.user, f"{b.stored_size:,}", b.guesses_left, b.state, _outlook(b))
             for b in state.backups
         ]
-        print_columns([("User", "Stored bytes", "Guesses left", "State", "Outlook"), *rows])
+        print_table(("User", "Stored bytes", "Guesses left", "State", "Outlook"), rows)
     if quoted:
         print()
         _print_quotes(quoted)
@@ -77,7 +74,7 @@ def _print_quotes(quotes: tuple["HsmQuote", ...]) -> None:
     rows = [
         (q.hsm, q.epoch, q.digest[:16], "yes" if q.current else "no", q.boot_digest) for q in quotes
     ]
-    print_columns([("Quoted HSM", "Epoch", "Log digest", "Current", "Boot digest"), *rows])
+    print_table(("Quoted HSM", "Epoch", "Log digest", "Current", "Boot digest"), rows)
 
 
 def warn_of_renewals(state: "Status") -> None:
@@ -105,28 +102,21 @@ def _outlook(backup: "BackupStatus") -> str:
 
 def audit(
     place: Place,
-    user: Annotated[
-        str | None, typer.Option(metavar="U", help="List this user's attempts.")
-    ] = None,
-    account: Annotated[
-        str | None, typer.Option(metavar="HEX", help="Or those of this account in the log.")
-    ] = None,
+    client: Client,
+    user: Annotated[str | None, option("USER", "List this user's attempts.")] = None,
+    account: Annotated[str | None, option("HEX", "Or those of this account in the log.")] = None,
     sign_as: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="Sign the log, as this external auditor.")
+        Path | None, option("DIR", "Sign the log, as this external auditor.")
     ] = None,
     follow: Annotated[
         bool, typer.Option("--follow", help="Keep signing each new epoch, until interrupted.")
     ] = False,
-    client_dir: ClientDir = None,
-    token_file: TokenFile = None,
-    ca_file: CaFile = None,
-    fingerprint: Fingerprint = None,
     json: JsonFlag = False,
 ) -> None:
     """Replay the whole log from public data, and check every epoch of it."""
     if follow and (sign_as is None or json):
         raise InputError("--follow needs --sign-as, and does not go with --json")
-    backups = connect(place, client_dir, token_file, ca_file, fingerprint)
+    backups = client.connect(place)
     with working("Replaying the log"):
         result = backups.audit(user=user, account=account, sign_as=sign_as)
     _say_sound(result, signed=sign_as is not None)
@@ -141,7 +131,7 @@ def audit(
         say("Note: the log holds no names, so a mistyped one has no attempts either.")
     if result.attempts:
         rows = [(a.epoch, a.period, a.number, a.kind, a.commitment[:16]) for a in result.attempts]
-        print_columns([("Epoch", "Period", "Number", "Kind", "Commitment"), *rows])
+        print_table(("Epoch", "Period", "Number", "Kind", "Commitment"), rows)
     while follow:
         time.sleep(_FOLLOW_SECONDS)
         with suppress(ServiceUnavailable):
@@ -151,14 +141,14 @@ def audit(
 
 
 def auditor_key(
-    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="The auditor's own folder.")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The auditor's own folder.")],
     json: JsonFlag = False,
 ) -> None:
     """Print an external auditor's public key. A new folder gets a new key."""
     from pinfold import safetypin
 
     key = safetypin.auditor_key(folder)
-    print_json({"key": key}) if json else print(key)
+    report({"key": key}, json, key)
 
 
 def _say_sound(result: "AuditResult", *, signed: bool) -> None:

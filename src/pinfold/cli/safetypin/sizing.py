@@ -5,8 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pinfold.cli.inputs import Changes, Force, Listing, check_writable, print_inputs, settings_of
-from pinfold.cli.output import JsonFlag, finite, print_json, say, working
+from pinfold.cli.options import Force, JsonFlag
+from pinfold.cli.output import print_json, report, say, working
+from pinfold.cli.paths import check_writable
+from pinfold.cli.settings import Changes, Listing, print_inputs, settings_of
+from pinfold.cli.values import option
 from pinfold.common.display import Row
 from pinfold.errors import InputError
 
@@ -16,35 +19,31 @@ if TYPE_CHECKING:
 File = Annotated[Path | None, typer.Argument(metavar="[FILE]", help="Inputs, in TOML.")]
 
 
-def _text(metavar: str, text: str) -> object:
-    return typer.Option(metavar=metavar, help=text)
-
-
 def plan(
     context: typer.Context,
     file: File = None,
-    recoveries_per_year: Annotated[str | None, _text("R", "The load. Default: 1e9.")] = None,
+    recoveries_per_year: Annotated[str | None, option("R", "The load. Default: 1e9.")] = None,
     device: Annotated[
-        str | None, _text("NAME|FILE", "solokey (default), yubihsm2, safenet-a700 or TOML.")
+        str | None, option("NAME|FILE", "solokey (default), yubihsm2, safenet-a700 or TOML.")
     ] = None,
-    p99: Annotated[str | None, _text("SECONDS", "A limit, or none. Default: 600.")] = None,
+    p99: Annotated[str | None, option("SECONDS", "A limit, or none. Default: 600.")] = None,
     pins: Annotated[
-        str | None, _text("COUNT|FILE", "Equally likely PINs (1e6), or a CSV of PIN and count.")
+        str | None, option("COUNT|FILE", "Equally likely PINs (1e6), or a CSV of PIN and count.")
     ] = None,
-    f_secret: Annotated[str | None, _text("F", "Fraction stolen. Default: 1/16.")] = None,
-    f_live: Annotated[str | None, _text("F", "Fraction down. Default: 1/64.")] = None,
-    cluster: Annotated[str | None, _text("n", "Fixes the HSMs that share one backup.")] = None,
+    f_secret: Annotated[str | None, option("F", "Fraction stolen. Default: 1/16.")] = None,
+    f_live: Annotated[str | None, option("F", "Fraction down. Default: 1/64.")] = None,
+    cluster: Annotated[str | None, option("n", "Fixes the HSMs that share one backup.")] = None,
     design: Annotated[
-        str | None, _text("pinfold|paper", "The paper's has no limit unless given.")
+        str | None, option("pinfold|paper", "The paper's has no limit unless given.")
     ] = None,
     queue: Annotated[
-        str | None, _text("full|threshold|mm1", "Default: full, or mm1 for the paper.")
+        str | None, option("full|threshold|mm1", "Default: full, or mm1 for the paper.")
     ] = None,
     changes: Changes = None,
     listing: Listing = False,
     confirm: Annotated[bool, typer.Option("--confirm", help="Simulate the plan too.")] = False,
     frontier: Annotated[
-        Path | None, _text("PICTURE", "Draw nearby plans: .svg, .pdf or .png, and a CSV.")
+        Path | None, option("PICTURE", "Draw nearby plans: .svg, .pdf or .png, and a CSV.")
     ] = None,
     force: Force = False,
     json: JsonFlag = False,
@@ -69,9 +68,9 @@ def plan(
         _draw_frontier(frontier, settings, force)
     with working("Planning"):
         found = plan_for(goals)
-    result = {**finite(found.row()), "limits": found.limits, "notes": found.notes}
+    result = {**found.row(), "limits": found.limits, "notes": found.notes}
     if not json:
-        print(found, flush=True)
+        print(found)
     if confirm:
         from pinfold.models.planner.confirmation import verdict
 
@@ -80,8 +79,7 @@ def plan(
         result |= {"simulation": _as_json(simulation), "verdict": verdict(found, simulation)}
         if not json:
             print(f"\n{simulation}\n{result['verdict']}")
-    if json:
-        print_json(result)
+    report(result, json)
 
 
 def _draw_frontier(picture: Path, settings: Row, force: bool) -> None:
@@ -104,10 +102,10 @@ def simulate(
     changes: Changes = None,
     listing: Listing = False,
     engine: Annotated[
-        str, _text("fast|reference", "numba, or simpy. Both give the same.")
+        str, option("fast|reference", "numba, or simpy. Both give the same.")
     ] = "fast",
-    timeline: Annotated[Path | None, _text("CSV", "Write a row for each step of time.")] = None,
-    records: Annotated[Path | None, _text("CSV", "Write a row for each recovery.")] = None,
+    timeline: Annotated[Path | None, option("CSV", "Write a row for each step of time.")] = None,
+    records: Annotated[Path | None, option("CSV", "Write a row for each recovery.")] = None,
     force: Force = False,
     json: JsonFlag = False,
 ) -> None:
@@ -126,7 +124,7 @@ def simulate(
     check_writable([timeline, records], force, [file, *settings.values()])
     with working("Simulating"):
         simulation = run(scenario, engine=engine, records=bool(records))
-    print_json(_as_json(simulation)) if json else print(simulation)
+    report(_as_json(simulation), json, simulation)
     if timeline:
         write_csv(timeline, simulation.timeline)
     if records and simulation.records:
@@ -134,7 +132,7 @@ def simulate(
 
 
 def _as_json(simulation: "Simulation") -> Row:
-    return {**finite(simulation.summary), "notes": simulation.notes}
+    return {**simulation.summary, "notes": simulation.notes}
 
 
 def _list(rows: list[tuple[str, str, str, str]], json: bool) -> None:

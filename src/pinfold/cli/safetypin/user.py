@@ -5,20 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pinfold.cli.output import JsonFlag, print_json, say, working
-from pinfold.cli.safetypin.options import (
-    CaFile,
-    ClientDir,
-    Fingerprint,
-    Place,
-    TokenFile,
-    User,
-    connect,
-    number,
-)
+from pinfold.cli.options import JsonFlag, User
+from pinfold.cli.output import report, say, working
+from pinfold.cli.safetypin.options import Client, Place
+from pinfold.cli.values import number, option
 from pinfold.common.numbers import counted
-from pinfold.common.pins import canonical_new_pin
-from pinfold.common.prompts import ask_secret
+from pinfold.common.prompts import ask_new_secret, ask_secret
 
 if TYPE_CHECKING:
     from pinfold.safetypin.results import DeletionResult, PinChangeResult, RecoveryResult
@@ -26,6 +18,7 @@ if TYPE_CHECKING:
 
 def backup(
     place: Place,
+    client: Client,
     path: Annotated[Path, typer.Argument(metavar="PATH", help="The file or folder to back up.")],
     user: User,
     incremental: Annotated[
@@ -36,8 +29,7 @@ def backup(
         int | None, number("K", "Allow fewer guesses than the deployment does.")
     ] = None,
     auditor: Annotated[
-        list[str] | None,
-        typer.Option(metavar="KEY", help="An external auditor who must sign first; or 'none'."),
+        list[str] | None, option("KEY", "An external auditor who must sign first; or 'none'.")
     ] = None,
     protect_salt: Annotated[
         bool | None,
@@ -48,10 +40,6 @@ def backup(
     abandon_recovery: Annotated[
         bool, typer.Option("--abandon-recovery", help="Give up an interrupted recovery.")
     ] = False,
-    client_dir: ClientDir = None,
-    token_file: TokenFile = None,
-    ca_file: CaFile = None,
-    fingerprint: Fingerprint = None,
     json: JsonFlag = False,
 ) -> None:
     """Back up a file or folder under a PIN, in place of the user's last backup.
@@ -61,9 +49,9 @@ def backup(
     """
     from pinfold.common.packer import check_source
 
-    backups = connect(place, client_dir, token_file, ca_file, fingerprint)
+    backups = client.connect(place)
     check_source(path)  # before the PIN is typed twice
-    pin = ask_secret("PIN", confirm_as=canonical_new_pin)
+    pin = ask_new_secret("PIN")
     with working("Backing up"):
         result = backups.backup(
             path,
@@ -97,21 +85,17 @@ def backup(
         f"Back up again before the fleet has served about {recoveries}: "
         f"this backup outlasts {counted(max(0, result.rotations_left), 'rotation')} of its keys."
     )
-    if json:
-        print_json(result)
+    report(result, json)
 
 
 def recover(
     place: Place,
+    client: Client,
     user: User,
-    out: Annotated[Path, typer.Option(metavar="PATH", help="The file or folder to create.")],
+    out: Annotated[Path, option("PATH", "The file or folder to create.")],
     escrow: Annotated[
         bool, typer.Option("--escrow", help="Let another device finish if this one dies.")
     ] = False,
-    client_dir: ClientDir = None,
-    token_file: TokenFile = None,
-    ca_file: CaFile = None,
-    fingerprint: Fingerprint = None,
     json: JsonFlag = False,
 ) -> None:
     """Restore a backup. This spends it: it cannot be recovered twice.
@@ -119,7 +103,7 @@ def recover(
     The PIN is prompted for, or is one line of standard input. If a recovery is interrupted,
     run it again; that costs no guess.
     """
-    backups = connect(place, client_dir, token_file, ca_file, fingerprint)
+    backups = client.connect(place)
     pin = ask_secret("PIN")
     with working("Recovering"):
         result = backups.recover(out, user=user, pin=pin, escrow=escrow)
@@ -132,51 +116,38 @@ def recover(
         say(f"Choose a new PIN: {result.pin_risk}.")
     else:
         say("The PIN is safe to use again: the salt is destroyed, and nobody else fetched it.")
-    if json:
-        print_json(result)
+    report(result, json)
 
 
-def change_pin(
-    place: Place,
-    user: User,
-    client_dir: ClientDir = None,
-    token_file: TokenFile = None,
-    ca_file: CaFile = None,
-    fingerprint: Fingerprint = None,
-    json: JsonFlag = False,
-) -> None:
+def change_pin(place: Place, client: Client, user: User, json: JsonFlag = False) -> None:
     """Revoke the backup, and store its data under a new PIN. This takes one guess.
 
     The old PIN and then the new are prompted for, or are two lines of standard input.
     """
-    backups = connect(place, client_dir, token_file, ca_file, fingerprint)
-    pin, new_pin = ask_secret("PIN"), ask_secret("new PIN", confirm_as=canonical_new_pin)
+    backups = client.connect(place)
+    pin, new_pin = ask_secret("PIN"), ask_new_secret("new PIN")
     with working("Changing the PIN"):
         result = backups.change_pin(user=user, pin=pin, new_pin=new_pin)
     left = counted(result.guesses_left, "guess", "guesses")
     say(f"Changed the PIN of {result.user}, with {left} left.")
     _say_revocation(result)
-    if json:
-        print_json(result)
+    report(result, json)
 
 
 def delete(
     place: Place,
+    client: Client,
     user: User,
     without_pin: Annotated[
         bool, typer.Option("--without-pin", help="Only remove the data, and revoke nothing.")
     ] = False,
-    client_dir: ClientDir = None,
-    token_file: TokenFile = None,
-    ca_file: CaFile = None,
-    fingerprint: Fingerprint = None,
     json: JsonFlag = False,
 ) -> None:
     """Revoke the backup, and remove it. This takes one guess.
 
     The PIN is prompted for, or is one line of standard input.
     """
-    backups = connect(place, client_dir, token_file, ca_file, fingerprint)
+    backups = client.connect(place)
     pin = None if without_pin else ask_secret("PIN")
     with working("Deleting"):
         result = backups.delete(user=user, pin=pin, without_pin=without_pin)
@@ -185,8 +156,7 @@ def delete(
         say("No HSM was asked to destroy its keys, so any copy of it is as it was.")
     else:
         _say_revocation(result)
-    if json:
-        print_json(result)
+    report(result, json)
 
 
 def _say_revocation(result: "RecoveryResult | PinChangeResult | DeletionResult") -> None:

@@ -1,13 +1,9 @@
 """`pinfold scaletrust`. Each command imports what it needs, so that --help stays quick."""
 
-import typer
-
-from pinfold.cli.grouped import expanded
+from pinfold.cli.groups import group
 from pinfold.cli.scaletrust import apps, attack, data, keys, operating
 
-app = typer.Typer(rich_markup_mode=None)
-
-for command in (
+app = group(
     operating.init,
     operating.identity,
     operating.serve,
@@ -30,5 +26,4 @@ for command in (
     apps.encrypt_column,
     apps.read_column,
     attack.attack,
-):
-    app.command()(expanded(command))
+)

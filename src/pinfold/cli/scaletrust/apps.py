@@ -1,34 +1,36 @@
 """The paper's applications. Key encryption at rest is `encrypt` and `decrypt`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from pinfold.cli.inputs import Force, period_of, read_file
-from pinfold.cli.output import JsonFlag, finite, print_json, print_table, say
-from pinfold.cli.safetypin.options import number
+from pinfold.cli.options import Force, JsonFlag
+from pinfold.cli.output import print_json, print_table, report, say
+from pinfold.cli.paths import read_file
 from pinfold.cli.scaletrust.options import Name, Vhsm
-from pinfold.cli.serving import Port, stay_serving
+from pinfold.cli.serving import LOOPBACK, Host, Port, keep_serving
+from pinfold.cli.values import number, option, period_of
 from pinfold.common.extras import require
 from pinfold.common.files import write_durably
 from pinfold.common.numbers import counted
 
 Database = Annotated[Path, typer.Argument(metavar="DATABASE", help="A file of SQLite's.")]
-Table = Annotated[str, typer.Option(metavar="NAME", help="It must have a primary key.")]
-Column = Annotated[str, typer.Option(metavar="NAME", help="Of that table.")]
+Table = Annotated[str, option("NAME", "It must have a primary key.")]
+Column = Annotated[str, option("NAME", "Of that table.")]
 
 
 def keyless(
     me: Vhsm,
     name: Name,
     certificate: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A chain in PEM, if not a self-signed one.")
+        Path | None, option("FILE", "A chain in PEM, if not a self-signed one.")
     ] = None,
     save_certificate: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the chain, for clients to trust.")
+        Path | None, option("FILE", "Write the chain, for clients to trust.")
     ] = None,
-    host: Annotated[str, typer.Option(metavar="ADDRESS", help="To listen on.")] = "127.0.0.1",
+    host: Host = LOOPBACK,
     port: Port = 8475,
     batch: Annotated[int, number("COUNT", "Of handshakes, that are audited together.")] = 1,
     force: Force = False,
@@ -53,16 +55,14 @@ def keyless(
         with serving(keys, chain, host, port) as url:
             if save_certificate:
                 write_durably(save_certificate, [each.public_bytes(Encoding.PEM) for each in chain])
-            stay_serving(url, f"Serving HTTPS with the key {name}.", json)
+            keep_serving(nullcontext(url), f"HTTPS with the key {name}", json)
 
 
 def token(
     me: Vhsm,
     file: Annotated[Path, typer.Argument(metavar="CLAIMS", help="A file with a JSON object.")],
     name: Name,
-    lifetime: Annotated[
-        str, typer.Option(metavar="TIME", help="Unless the claims have `exp`.")
-    ] = "1 h",
+    lifetime: Annotated[str, option("TIME", "Unless the claims have `exp`.")] = "1 h",
     json: JsonFlag = False,
 ) -> None:
     """Print a JSON Web Token, signed with ES256."""
@@ -71,7 +71,7 @@ def token(
     claims, seconds = read_claims(read_file(file, MAX_CLAIMS)), period_of(lifetime)
     with me.use() as tenant:
         issued = Issuer(tenant, name).issue(claims, seconds)
-    print_json({"token": issued}) if json else print(issued)
+    report({"token": issued}, json, issued)
 
 
 def encrypt_column(
@@ -83,8 +83,7 @@ def encrypt_column(
     with me.use() as tenant, database.opened(file, table, column, write=True) as cells:
         count = cells.encrypt(tenant, name)
     say(f"Encrypted {counted(count, 'cell')} of {table}.{column}.")
-    if json:
-        print_json({"encrypted": count})
+    report({"encrypted": count}, json)
 
 
 def read_column(
@@ -97,6 +96,6 @@ def read_column(
         header, found = [*cells.primary_key, column], cells.read(tenant, name)
     rows = [[each.hex() if isinstance(each, bytes) else each for each in row] for row in found]
     if json:
-        print_json([finite(dict(zip(header, row, strict=True))) for row in rows])
+        print_json([dict(zip(header, row, strict=True)) for row in rows])
     else:
         print_table(header, (["NULL" if each is None else each for each in row] for row in rows))

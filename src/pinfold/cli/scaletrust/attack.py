@@ -4,7 +4,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pinfold.cli.output import JsonFlag, print_columns, print_json, print_table, progress
+from pinfold.cli.options import JsonFlag
+from pinfold.cli.output import print_columns, print_json, print_table, progress
+from pinfold.cli.values import option
 
 if TYPE_CHECKING:
     from pinfold.scaletrust.lab.report import Report
@@ -17,7 +19,7 @@ def attack(
         str | None,
         typer.Argument(metavar="NAME", help="Or all. Without one, the attacks are listed."),
     ] = None,
-    against: Annotated[str | None, typer.Option(metavar="TARGET", help=_AGAINST)] = None,
+    against: Annotated[str | None, option("TARGET", _AGAINST)] = None,
     json: JsonFlag = False,
 ) -> None:
     """Play an insider who has the token's PIN, against a throwaway service."""

@@ -5,15 +5,15 @@ from typing import Annotated
 
 import typer
 
-from pinfold.cli.inputs import Force, Out, read_file
-from pinfold.cli.output import JsonFlag, print_json, say
+from pinfold.cli.options import Force, JsonFlag, Out
+from pinfold.cli.output import report, say
+from pinfold.cli.paths import read_file, write_result
 from pinfold.cli.scaletrust.options import Input, Name, Vhsm
-from pinfold.common.files import write_durably
-from pinfold.common.numbers import counted
+from pinfold.cli.values import option
 from pinfold.errors import Refused
 from pinfold.scaletrust.limits import MAX_DATA
 
-Hash = Annotated[str, typer.Option(metavar="NAME", help="sha256, sha384 or sha512.")]
+Hash = Annotated[str, option("NAME", "sha256, sha384 or sha512.")]
 Pss = Annotated[bool, typer.Option("--pss", help="For RSA: PSS, and not PKCS#1 v1.5.")]
 
 _MAX_READ = 2**12  # of a ciphertext or a signature
@@ -26,7 +26,7 @@ def encrypt(
     me.check_writable(force, [file], out)
     data = read_file(file, MAX_DATA)
     with me.use() as tenant:
-        _write(out, tenant.encrypt(name, data), json)
+        write_result(out, tenant.encrypt(name, data), json)
 
 
 def decrypt(
@@ -44,14 +44,14 @@ def decrypt(
     me.check_writable(force, [file], out)
     data = read_file(file, _MAX_READ)
     with me.use() as tenant:
-        _write(out, tenant.decrypt(name, data, even_if_revoked=even_if_revoked), json)
+        write_result(out, tenant.decrypt(name, data, even_if_revoked=even_if_revoked), json)
 
 
 def data_key(me: Vhsm, name: Name, out: Out, force: Force = False, json: JsonFlag = False) -> None:
     """Have the HSM make a 256-bit key for your own use, and write it encrypted."""
     me.check_writable(force, [], out)
     with me.use() as tenant:
-        _write(out, tenant.generate_data_key(name).ciphertext, json)
+        write_result(out, tenant.generate_data_key(name).ciphertext, json)
 
 
 def sign(
@@ -67,14 +67,14 @@ def sign(
     """Sign a file of any size, as `openssl dgst -sha256 -verify` expects."""
     me.check_writable(force, [file], out)
     with file.open("rb") as data, me.use() as tenant:
-        _write(out, tenant.sign(name, data, hash=hash, pss=pss), json)
+        write_result(out, tenant.sign(name, data, hash=hash, pss=pss), json)
 
 
 def verify(
     me: Vhsm,
     file: Input,
     name: Name,
-    signature: Annotated[Path, typer.Option(metavar="FILE", help="From `sign`.")],
+    signature: Annotated[Path, option("FILE", "From `sign`.")],
     hash: Hash = "sha256",
     pss: Pss = False,
     json: JsonFlag = False,
@@ -85,12 +85,4 @@ def verify(
         if not tenant.verify(name, data, given, hash=hash, pss=pss):
             raise Refused(f"the signature is not {name}'s on {file}, with {hash}{' and PSS' * pss}")
     say("The signature is good.")
-    if json:
-        print_json({"valid": True})
-
-
-def _write(out: Path, data: bytes, json: bool) -> None:
-    write_durably(out, [data])
-    say(f"Wrote {counted(len(data), 'byte')} to {out}.")
-    if json:
-        print_json({"out": str(out), "bytes": len(data)})
+    report({"valid": True}, json)

@@ -1,14 +1,15 @@
 """A tenant's vHSM, and its master keys."""
 
-import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pinfold.cli.inputs import Force, Out, Yes, confirm, read_file
-from pinfold.cli.output import JsonFlag, print_json, print_table, say
+from pinfold.cli.asking import confirm
+from pinfold.cli.options import Force, JsonFlag, Out, Yes
+from pinfold.cli.output import print_json, print_table, report, say
+from pinfold.cli.paths import read_file, write_result
 from pinfold.cli.scaletrust.options import Input, Name, Vhsm
-from pinfold.common.files import write_durably
+from pinfold.cli.values import option
 from pinfold.errors import InputError
 
 if TYPE_CHECKING:
@@ -24,8 +25,7 @@ def create_vhsm(me: Vhsm, json: JsonFlag = False) -> None:
         found = service.identity()
     say(f"Made a vHSM in the service {found.fingerprint}.")
     say(f"Back up {me.tenant} after each new key: without it, the keys are lost.")
-    if json:
-        print_json({"tenant": str(me.tenant), "fingerprint": found.fingerprint})
+    report({"tenant": me.tenant, "fingerprint": found.fingerprint}, json)
 
 
 def gen_key(
@@ -51,12 +51,10 @@ def keys(me: Vhsm, json: JsonFlag = False) -> None:
         found = tenant.list_keys()
     if json:
         print_json(found)
-    elif found:
-        print_table(
-            ("Name", "Type", "Id", "State"), ((k.name, k.type, k.key_id, _state(k)) for k in found)
-        )
     else:
-        say("You have no keys; `pinfold scaletrust gen-key` makes one.")
+        rows = ((key.name, key.type, key.key_id, _state(key)) for key in found)
+        empty = "You have no keys; `pinfold scaletrust gen-key` makes one."
+        print_table(("Name", "Type", "Id", "State"), rows, empty)
 
 
 def public_key(me: Vhsm, name: Name, json: JsonFlag = False) -> None:
@@ -67,13 +65,13 @@ def public_key(me: Vhsm, name: Name, json: JsonFlag = False) -> None:
         raise InputError("an AES key has no public half")
     if key.revoked:
         say(f"warning: the key is {_state(key)}")
-    print_json(key) if json else sys.stdout.write(key.public_key_pem)
+    report(key, json, key.public_key_pem)
 
 
 def wrap(
     me: Vhsm,
     name: Outer,
-    key: Annotated[str, typer.Option(metavar="NAME", help="The key to be wrapped.")],
+    key: Annotated[str, option("NAME", "The key to be wrapped.")],
     out: Out,
     force: Force = False,
     json: JsonFlag = False,
@@ -81,17 +79,14 @@ def wrap(
     """Write one of your keys to a file, wrapped under another."""
     me.check_writable(force, [], out)
     with me.use() as tenant:
-        write_durably(out, [tenant.wrap_key(name, key)])
-    say(f"Wrote the wrapped key to {out}.")
-    if json:
-        print_json({"out": str(out)})
+        write_result(out, tenant.wrap_key(name, key), json)
 
 
 def unwrap(
     me: Vhsm,
     file: Input,
     name: Outer,
-    key: Annotated[str, typer.Option(metavar="NAME", help="Your name for the new key.")],
+    key: Annotated[str, option("NAME", "Your name for the new key.")],
     json: JsonFlag = False,
 ) -> None:
     """Make a key from such a file."""
@@ -104,13 +99,11 @@ def unwrap(
 
 def delete_key(me: Vhsm, name: Name, yes: Yes = False, json: JsonFlag = False) -> None:
     """Delete a key for good. One that your file lacks is named by its id."""
-    if not yes:
-        confirm("deletes the key for good", "Go on?", "nothing was deleted")
+    confirm("deletes the key for good", yes)
     with me.use() as tenant:
         tenant.destroy_key(name)
     say(f"Deleted the key {name}.")
-    if json:
-        print_json({"deleted": name})
+    report({"deleted": name}, json)
 
 
 def audit(me: Vhsm, json: JsonFlag = False) -> None:
@@ -119,18 +112,15 @@ def audit(me: Vhsm, json: JsonFlag = False) -> None:
         alarms = tenant.audit()
     if json:
         print_json(alarms)
-    elif alarms:
-        print_table(
-            ("Entry", "Alarm", "Revoked"), ((a.entry, a.what, ", ".join(a.revoked)) for a in alarms)
-        )
     else:
-        say("No alarms: nobody but the commander has used your keys in the HSM.")
+        rows = ((alarm.entry, alarm.what, ", ".join(alarm.revoked)) for alarm in alarms)
+        empty = "No alarms: nobody but the commander has used your keys in the HSM."
+        print_table(("Entry", "Alarm", "Revoked"), rows, empty)
 
 
 def _made(key: "Key", json: bool) -> None:
     say(f"Made the {key.type} key {key.name}.")
-    if json:
-        print_json(key)
+    report(key, json)
 
 
 def _state(key: "Key") -> str:

@@ -7,12 +7,12 @@ from typing import Annotated
 
 import typer
 
-from pinfold.cli.enclaves import Anchor, Enclave
-from pinfold.cli.inputs import folder_or_url
-from pinfold.cli.output import JsonFlag, print_columns, print_json, print_table, say
-from pinfold.cli.safetypin.options import number
+from pinfold.cli.options import Anchor, Enclave, JsonFlag
+from pinfold.cli.output import print_columns, print_json, print_table, report, say
+from pinfold.cli.paths import folder_or_url
 from pinfold.cli.scaletrust.options import Connection
-from pinfold.cli.serving import Listening, Port, Rate, stay_serving
+from pinfold.cli.serving import Closed, Listening, Port, keep_serving, rate
+from pinfold.cli.values import number, option
 from pinfold.common.numbers import check_whole
 
 Folder = Annotated[str, typer.Argument(metavar="DIR", help="The service's folder.")]
@@ -23,14 +23,12 @@ def init(
     anchor: Anchor = "sim",
     capacity: Annotated[int, number("KEYS", "For which the token has room.")] = 25_000,
     log_format: Annotated[
-        str, typer.Option(metavar="NAME", help="digests, or luna, which has only handles.")
+        str, option("NAME", "digests, or luna, which has only handles.")
     ] = "digests",
     module: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A PKCS#11 module, if not a new SoftHSM.")
+        Path | None, option("FILE", "A PKCS#11 module, if not a new SoftHSM.")
     ] = None,
-    token: Annotated[
-        str | None, typer.Option(metavar="LABEL", help="Its token. Set PINFOLD_PKCS11_PIN.")
-    ] = None,
+    token: Annotated[str | None, option("LABEL", "Its token. Set PINFOLD_PKCS11_PIN.")] = None,
     json: JsonFlag = False,
 ) -> None:
     """Make a service in a new or empty folder, with a token of its own."""
@@ -46,7 +44,7 @@ def init(
     ) as service:
         found = service.identity()
     say(f"Made a service in {directory}. Its tenants check it by this fingerprint.")
-    print_json(found) if json else print(found.fingerprint, flush=True)
+    report(found, json, found.fingerprint)
     say("Note: the enclave and the HSM's log are only processes, which hide nothing from you.")
 
 
@@ -62,30 +60,28 @@ def serve(
     directory: Folder,
     on: Listening,
     port: Port = 8474,
-    requests_per_minute: Rate = 120_000,
-    closed: Annotated[bool, typer.Option("--closed", help="Take no new tenants.")] = False,
+    requests_per_minute: Annotated[int, rate("address")] = 120_000,
+    closed: Closed = False,
     enclave: Enclave = None,
     json: JsonFlag = False,
 ) -> None:
     """Serve a folder, until interrupted. Prints the URL once it is ready."""
     from pinfold import scaletrust
 
-    with scaletrust.serve(
+    server = scaletrust.serve(
         directory,
         port=port,
         requests_per_minute=requests_per_minute,
         closed=closed,
         enclave=enclave,
         **asdict(on),
-    ) as url:
-        stay_serving(
-            url, f"Serving {directory}{', closed to new tenants' if closed else ''}.", json
-        )
+    )
+    keep_serving(server, directory, json, closed)
 
 
 def log(
     directory: Folder,
-    last: Annotated[int, number("COUNT", "Of the newest entries.")] = 40,
+    last: Annotated[int, number("COUNT", "Only the newest entries.")] = 40,
     json: JsonFlag = False,
 ) -> None:
     """Show the HSM's log, unchecked. A tenant's `audit` says what the auditor made of it."""

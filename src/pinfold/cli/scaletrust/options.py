@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pinfold.cli.enclaves import CaFile, Enclave, Fingerprint
-from pinfold.cli.inputs import check_writable, folder_or_url
+from pinfold.cli.options import CaFile, Enclave, Fingerprint
+from pinfold.cli.paths import check_writable, folder_or_url
+from pinfold.cli.values import option
 from pinfold.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,7 +22,9 @@ Input = Annotated[Path, typer.Argument(metavar="INPUT", help="The file to read."
 
 @dataclass(frozen=True, kw_only=True)
 class Connection:
-    directory: Annotated[str, typer.Argument(metavar="DIR", help="The service's folder or URL.")]
+    directory: Annotated[
+        str, typer.Argument(metavar="DIR|URL", help="The service's folder, or its URL.")
+    ]
     fingerprint: Fingerprint = None
     enclave: Enclave = None
     ca_file: CaFile = None
@@ -37,7 +40,7 @@ class Connection:
 
 @dataclass(frozen=True, kw_only=True)
 class Vhsm(Connection):
-    tenant: Annotated[Path, typer.Option(metavar="FILE", help="The tenant's file.")]
+    tenant: Annotated[Path, option("FILE", "The tenant's file.")]
 
     @contextmanager
     def use(self, batch: int = 1) -> Iterator["Tenant"]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
+from pinfold.common.text import check_recordable
 from pinfold.engines.p256 import G, InvalidPoint
 from pinfold.errors import InputError, PinfoldError
 from pinfold.larch import messages as m
@@ -22,6 +23,7 @@ R = TypeVar("R", bound=m.Reply)
 
 
 def identify(means: Means, address: str) -> bytes:
+    check_recordable(address)
     return _ask(means, address, "", m.Identify(), m.Identity).log
 
 

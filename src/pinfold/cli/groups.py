@@ -1,4 +1,4 @@
-"""Options that many commands share, as the fields of one parameter."""
+"""Making a group of commands. Options that many share are the fields of one parameter."""
 
 import inspect
 from collections.abc import Callable
@@ -6,10 +6,23 @@ from dataclasses import is_dataclass
 from functools import wraps
 from typing import Any
 
-_LAST = "fingerprint", "enclave", "ca_file", "client_dir", "anchor_dir", "wait"  # in the help
+import typer
+
+Command = Callable[..., None]
+
+_LAST = "fingerprint", "enclave", "ca_file", "token_file", "client_dir", "anchor_dir", "wait"
 
 
-def expanded(command: Callable[..., None]) -> Callable[..., None]:
+def group(*commands: Command, **renamed: Command) -> typer.Typer:
+    """A command's second name works, but is not listed."""
+    app, seen = typer.Typer(rich_markup_mode=None), set()
+    for name, command in (*((None, each) for each in commands), *renamed.items()):
+        app.command(name, hidden=command in seen)(_expanded(command))
+        seen.add(command)
+    return app
+
+
+def _expanded(command: Command) -> Command:
     """Where a command's parameter is a dataclass, its fields become arguments and options."""
     own = inspect.signature(command).parameters
     groups: dict[str, Any] = {n: p.annotation for n, p in own.items() if is_dataclass(p.annotation)}
@@ -22,7 +35,7 @@ def expanded(command: Callable[..., None]) -> Callable[..., None]:
         command(**given)
 
     flat = [each for name in own for each in fields.get(name, {name: own[name]}).values()]
-    flat.sort(key=lambda each: each.name in _LAST)
+    flat.sort(key=lambda each: (each.name == "json", each.name in _LAST))  # in the help
     signature = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in flat])
     vars(run)["__signature__"] = signature
     run.__annotations__ = {each.name: each.annotation for each in flat}
