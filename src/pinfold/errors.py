@@ -1,6 +1,7 @@
 """The errors that every system shares. A message is one line and never holds a secret."""
 
 __all__ = [
+    "BadQuote",
     "Conflict",
     "DeviceFailed",
     "DeviceUnavailable",
@@ -45,6 +46,10 @@ class StoreDamaged(Refused):
 
 class StoreRolledBack(Refused):
     """Stored data is older than the trusted hardware knows it to be."""
+
+
+class BadQuote(Refused):
+    """The other party is not the enclave or device that is trusted. No secret was sent to it."""
 
 
 class DeviceUnavailable(Refused):

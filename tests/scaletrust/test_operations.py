@@ -14,9 +14,12 @@ from msgspec.structs import replace
 from pinfold.errors import InputError, NewerFormat, Refused, Unauthorized
 from pinfold.scaletrust import BadCiphertext, BadQuote, Service, UnknownKey, folder
 from pinfold.scaletrust import messages as m
+from pinfold.scaletrust.enclave.shelf import SEARCHES
 from pinfold.scaletrust.envelopes import CIPHERTEXT, WRAPPED_KEY, Ciphertext
+from pinfold.scaletrust.hsm import factory
 from pinfold.scaletrust.hsm.commands import F
 from support import flip
+from support.devices import needs_backend
 
 SHA256 = hashes.SHA256()
 
@@ -204,3 +207,17 @@ def test_another_enclave_or_fingerprint_is_refused(place, service):
         stranger._connected = service._link()
         with pytest.raises(BadQuote, match=why):
             stranger.identity()
+
+
+def test_after_a_restart_many_keys_are_read_with_few_searches(tmp_path):
+    needs_backend("pkcs11")
+    names = [str(number) for number in range(SEARCHES + 10)]
+    with Service.create(tmp_path / "service") as service:
+        tenant = service.create_vhsm(tmp_path / "tenant")
+        sealed = [tenant.encrypt(tenant.generate_key(name).name, name.encode()) for name in names]
+    (log,) = (tmp_path / "service").rglob(factory.LOG)
+    before = log.read_text().count(F.FIND_OBJECTS)
+    with service:
+        assert [each.decode() for each in map(tenant.decrypt, names, sealed)] == names
+        assert not tenant.audit()
+    assert log.read_text().count(F.FIND_OBJECTS) - before == SEARCHES + 2  # and the vHSM key's

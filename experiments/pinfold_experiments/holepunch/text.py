@@ -1,16 +1,14 @@
 """The numbers that sections 5 and 6 give only in their text."""
 
 from collections.abc import Iterator
+from functools import partial
 from math import log2
 
-from matplotlib.figure import Figure
-
-from pinfold.common.display import show
 from pinfold.models.key_memory import BLOCK, KEY, keys_in_tree
 from pinfold.primitives import pprf
 from pinfold.report.claims import Claim
-from pinfold.report.experiments import Findings, Item, Row, where
-from pinfold.report.style import draw_table
+from pinfold.report.experiments import Findings, Item, Row
+from pinfold.report.ratios import draw_ratios
 from pinfold_experiments.holepunch import published
 from pinfold_experiments.holepunch.inputs import FORMULAS, GIB, KIB, MIB, Inputs, formulas
 
@@ -135,23 +133,12 @@ def _speed() -> Iterator[Claim]:
     )
 
 
-def draw(figure: Figure, rows: list[Row]) -> None:
-    body = []
-    for printed in where(rows, kind="published"):
-        _, ours = where(rows, what=printed["what"])
-        what = printed["what"] + (f" ({printed['unit']})" if printed["unit"] else "")
-        ratio = f"{ours['value'] / printed['value']:.2f}"
-        body.append([what, show(printed["value"]), show(ours["value"]), ours["kind"], ratio])
-    header = ["What", "Published", "Reproduced", "Kind", "Ratio"]
-    draw_table(figure.add_subplot(), header, body, first=0.42)
-
-
 ITEM = Item(
     name="text",
     title="The text: every other number",
     caption="The rest of sections 5 and 6, worked out again from the paper's own inputs.",
     inputs=("disk_tib", "large_disk_tib", "refresh_interval", "key_limit_mib", *FORMULAS),
     compute=compute,
-    draw=draw,
+    draw=partial(draw_ratios, first=0.42),
     size=(6.4, 3.2),
 )

@@ -1,17 +1,15 @@
 """The numbers that section 8 gives only in its text, and its arithmetic."""
 
 from collections.abc import Iterator
+from functools import partial
 
-from matplotlib.figure import Figure
-
-from pinfold.common.display import show
 from pinfold.larch import messages as m
 from pinfold.larch.statements import fido2_circuit
 from pinfold.models.logins import middle
 from pinfold.primitives import split_ecdsa, zkboo
 from pinfold.report.claims import Claim
-from pinfold.report.experiments import Findings, Item, Row, where
-from pinfold.report.style import draw_table
+from pinfold.report.experiments import Findings, Item, Row
+from pinfold.report.ratios import draw_ratios
 from pinfold_experiments.larch import measured, published
 from pinfold_experiments.larch.inputs import KIB, MIB, PRICES, TIMING, Inputs, prices
 from pinfold_experiments.larch.published import AUTHENTICATIONS, METHODS, PASSWORD, TOTP
@@ -133,17 +131,6 @@ def _totp(inputs: Inputs) -> Iterator[Claim]:
         yield Claim(what, unit, theirs[many], ours, source, note, kind="measured")
 
 
-def draw(figure: Figure, rows: list[Row]) -> None:
-    body = []
-    for printed in where(rows, kind="published"):
-        _, ours = where(rows, what=printed["what"])
-        what = printed["what"] + (f" ({printed['unit']})" if printed["unit"] else "")
-        ratio = f"{ours['value'] / printed['value']:.2f}"
-        body.append([what, show(printed["value"]), show(ours["value"]), ours["kind"], ratio])
-    header = ["What", "Published", "Reproduced", "Kind", "Ratio"]
-    draw_table(figure.add_subplot(), header, body, first=0.48)
-
-
 ITEM = Item(
     name="text",
     title="The text: every other number",
@@ -151,6 +138,6 @@ ITEM = Item(
     "before it, and the sizes and times that no figure shows.",
     inputs=(*PRICES, *TIMING),
     compute=compute,
-    draw=draw,
+    draw=partial(draw_ratios, first=0.48),
     size=(7.0, 5.0),
 )

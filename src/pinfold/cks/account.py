@@ -3,13 +3,13 @@
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
 from pinfold.cks import key_files, limits
 from pinfold.cks import messages as m
 from pinfold.cks.client import A, Client, stretch
 from pinfold.cks.errors import CodeNeeded, UnknownKey
 from pinfold.cks.policy import Policy
+from pinfold.common.arguments import among, as_bytes
 from pinfold.common.moments import moment
 from pinfold.common.numbers import check_whole
 from pinfold.common.pins import canonical_new_pin, canonical_pin
@@ -21,7 +21,6 @@ _GRACE = 3600  # seconds by which an expiry may have passed, and be no mistake
 KeyName = str | m.Key
 """A key, its id, or the label of one's own."""
 Users = str | Iterable[str]
-T = TypeVar("T", bound=str)
 Code = str | Callable[[], str] | None
 
 
@@ -50,7 +49,7 @@ class Account:
     def gen_key(
         self, type: str = "p256", *, label: str = "", policy: Policy | None = None, group: str = ""
     ) -> m.Key:
-        kind = _among(m.KEY_TYPES, type, "a key's type")
+        kind = among(m.KEY_TYPES, type, "a key's type")
         return self._ask(m.GenKey(kind, _label(label), _policy(policy), _group(group)), m.Key)
 
     def import_key(
@@ -70,17 +69,17 @@ class Account:
 
     def sign(self, key: KeyName, data: bytes, *, hash: str = "sha256") -> bytes:
         """ECDSA in DER, or PKCS#1 v1.5. Only the digest leaves this machine."""
-        digest = hashlib.new(hash_named(hash), _bytes(data, "what is signed"))
+        digest = hashlib.new(hash_named(hash), as_bytes(data, "what is signed"))
         return self.sign_digest(key, digest.digest(), hash=hash)
 
     def sign_digest(self, key: KeyName, digest: bytes, *, hash: str = "sha256") -> bytes:
-        request = m.Sign(_key(key), _bytes(digest, "a digest"), hash_named(hash))
+        request = m.Sign(_key(key), as_bytes(digest, "a digest"), hash_named(hash))
         return self._ask(request, m.Output).data
 
     def decrypt(self, key: KeyName, ciphertext: bytes, *, padding: str = "oaep") -> bytes:
         """RSA with OAEP and SHA-256, or `pkcs1`. For P-256, a point's shared secret by ECDH."""
-        scheme = _among(m.PADDINGS, padding, "the padding")
-        request = m.Decrypt(_key(key), _bytes(ciphertext, "a ciphertext"), scheme)
+        scheme = among(m.PADDINGS, padding, "the padding")
+        request = m.Decrypt(_key(key), as_bytes(ciphertext, "a ciphertext"), scheme)
         return self._ask(request, m.Output).data
 
     def set_policy(self, key: KeyName, policy: Policy) -> m.Key:
@@ -123,7 +122,7 @@ class Account:
 
     def enable_second_factor(self, secret: bytes, code: str) -> None:
         """TOTP, with SHA-1, six digits and 30 s. `code` shows that an app has the secret."""
-        if not 16 <= len(_bytes(secret, "a TOTP secret")) <= 64:
+        if not 16 <= len(as_bytes(secret, "a TOTP secret")) <= 64:
             raise InputError("a TOTP secret has 16 to 64 bytes")
         self._ask(m.SetFactor(secret, _digits(code)), m.Done)
 
@@ -207,7 +206,7 @@ def user_name(text: str) -> str:
 
 
 def hash_named(text: str) -> m.Hash:
-    return _among(m.HASHES, text, "the hash")
+    return among(m.HASHES, text, "the hash")
 
 
 def _text(text: str, what: str, least: int = 1) -> str:
@@ -248,22 +247,8 @@ def _time(seconds: float) -> int:
     return int(seconds)
 
 
-def _bytes(data: bytes, what: str) -> bytes:
-    if not isinstance(data, bytes | bytearray | memoryview):
-        raise InputError(f"{what} must be bytes, not {type(data).__name__}")
-    return data
-
-
 def _digits(code: str) -> str:
     digits = canonical_pin(code, "one-time code").decode().replace(" ", "")
     if not (len(digits) == 6 and digits.isascii() and digits.isdigit()):
         raise InputError("a one-time code has six digits")
     return digits
-
-
-def _among(known: tuple[T, ...], given: str, what: str) -> T:
-    name = str(given).strip().lower().replace("-", "")
-    for each in known:
-        if each == name:
-            return each
-    raise InputError(f"{what} is one of {', '.join(known)}, not {given!r:.40}")

@@ -8,27 +8,21 @@ from typing import TypeVar
 
 import msgspec
 
-from pinfold import errors
-from pinfold.cks import channel, limits
-from pinfold.cks import errors as own_errors
+from pinfold.cks import channel, errors, limits
 from pinfold.cks import messages as m
 from pinfold.cks.attestation import Attested, Report, S, attested
 from pinfold.cks.errors import BackedOff, BadQuote, StaleQuote, WrongPassword
 from pinfold.cks.links import Link
 from pinfold.common import randomness
 from pinfold.common.encoding import Malformed
-from pinfold.errors import InputError, PinfoldError, Refused, TooLarge
+from pinfold.common.refusals import errors_in, rebuilt
+from pinfold.errors import InputError, Refused, TooLarge
 from pinfold.hardware.enclave import trust
 
 PROGRAM = "pinfold.cks.enclave.program:KeyStore"
 ROUNDS = 600_000
 _TRIES = 3
 _REPLY = msgspec.json.Decoder(m.Reply)
-_ERRORS: dict[str, type[PinfoldError]] = {
-    name: kind
-    for name, kind in (vars(errors) | vars(own_errors)).items()
-    if isinstance(kind, type) and issubclass(kind, PinfoldError)
-}
 
 A = TypeVar("A", bound=m.Answer)
 
@@ -44,11 +38,7 @@ def checked(
     """With no `fingerprint`, any store will do. With no `enclave`, any of Pinfold's."""
     found = attested(encoded, kind)
     charter = found.said.charter
-    if not trust.is_trusted(PROGRAM, found.measurement, enclave):
-        raise BadQuote(
-            "the store runs an enclave that you do not trust: "
-            f"its measurement is {found.measurement.hex()}"
-        )
+    trust.check(PROGRAM, found.measurement, enclave, "store")
     if len(charter.instances) != charter.size:
         raise BadQuote("the quote is from before the store met its peers")
     if fingerprint not in (None, charter.fingerprint):
@@ -89,7 +79,7 @@ class Client:
             self.sleep(reply.seconds)
             reply = self._exchange(id, login, request)
         if isinstance(reply, m.Refusal):
-            error = _ERRORS.get(reply.error, Refused)(reply.message)
+            error = rebuilt(reply.error, reply.message, errors_in(errors))
             if isinstance(error, WrongPassword | BackedOff):
                 error.seconds = reply.seconds
             raise error

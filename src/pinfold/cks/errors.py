@@ -1,10 +1,7 @@
 """What a store can refuse, beyond the errors that every system shares."""
 
+from pinfold.errors import BadQuote as BadQuote
 from pinfold.errors import InputError, Refused, ServiceUnavailable
-
-
-class BadQuote(Refused):
-    """The store is not the enclave that the client trusts. No password was sent to it."""
 
 
 class WrongPassword(Refused):

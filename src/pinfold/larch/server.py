@@ -19,6 +19,7 @@ from pinfold.larch.log.folder import DATABASE, LogFolder
 from pinfold.larch.log.service import read_call
 from pinfold.larch.warmup import warm_up
 from pinfold.service import gate
+from pinfold.service.places import Place
 from pinfold.service.room import Room
 from pinfold.service.server import Worker, application, binary, running
 from pinfold.service.tokens import Tokens
@@ -45,7 +46,7 @@ def serving(
     requests_per_minute: int,
     closed: bool,
     address: tuple[str, int],
-    tls: tuple[Path | None, Path | None],
+    tls: tuple[Place | None, Place | None],
 ) -> Iterator[str]:
     with (
         _in_a_thread(partial(LogFolder, path, engine, create=True)) as (worker, folder),

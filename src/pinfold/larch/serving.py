@@ -35,7 +35,6 @@ def serve(
         raise InputError("a log is served from its folder, not from a URL")
     check_whole("requests_per_minute", requests_per_minute, 1, 10**9)
     new_engine(engine)  # so that a wrong name is refused before a folder is made
-    certificate, key = (Path(each) if each else None for each in (tls_certificate, tls_key))
-    path, address = Path(address_of(directory)), (host, port)
-    with serving(path, engine, requests_per_minute, closed, address, (certificate, key)) as url:
+    path, address, tls = Path(address_of(directory)), (host, port), (tls_certificate, tls_key)
+    with serving(path, engine, requests_per_minute, closed, address, tls) as url:
         yield url

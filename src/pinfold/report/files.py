@@ -4,7 +4,7 @@ import base64
 import json
 import warnings
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from math import isfinite
@@ -45,17 +45,24 @@ class _Section:
 
 
 def write_report(
-    targets: Sequence[str], out: Path, settings: Mapping[str, object], *, style: str, full: bool
+    targets: Sequence[str],
+    out: Path,
+    settings: Mapping[str, object],
+    *,
+    style: str,
+    full: bool,
+    starting: Callable[[str], object] = lambda paper: None,
 ) -> Counter[str]:
     """Returns how many claims got each verdict."""
     check_style(style)
     chosen = select(targets)
     resolved = resolve(chosen, settings, full)
     _check_ours(out, ["index.html", "claims.json", *(paper.name for paper, _ in chosen)])
-    sections = [
-        _Section(paper, inputs, [(item, run(paper, item, inputs, style)) for item in items])
-        for (paper, items), inputs in zip(chosen, resolved, strict=True)
-    ]
+    sections = []
+    for (paper, items), inputs in zip(chosen, resolved, strict=True):
+        starting(paper.name)
+        results = [(item, run(paper, item, inputs, style)) for item in items]
+        sections.append(_Section(paper, inputs, results))
 
     out.mkdir(parents=True, exist_ok=True)
     (out / _MARKER).touch()

@@ -1,10 +1,7 @@
 """What a service can refuse, beyond the errors that every system shares."""
 
+from pinfold.errors import BadQuote as BadQuote
 from pinfold.errors import InputError, Refused, ServiceUnavailable
-
-
-class BadQuote(Refused):
-    """The service is not the enclave and the HSM that the tenant trusts."""
 
 
 class BadCiphertext(Refused):

@@ -7,25 +7,19 @@ from cryptography.hazmat.primitives.asymmetric import padding
 from cryptography.hazmat.primitives.hashes import SHA1
 from cryptography.hazmat.primitives.keywrap import InvalidUnwrap, aes_key_unwrap_with_padding
 
-from pinfold import errors
 from pinfold.common import randomness
 from pinfold.common.encoding import Malformed
-from pinfold.errors import PinfoldError, Refused
+from pinfold.common.refusals import errors_in, rebuilt
+from pinfold.errors import Refused
 from pinfold.hardware.enclave import trust
-from pinfold.scaletrust import errors as own_errors
+from pinfold.scaletrust import errors, tls
 from pinfold.scaletrust import messages as m
-from pinfold.scaletrust import tls
 from pinfold.scaletrust.attestation import Attested, attested
 from pinfold.scaletrust.errors import BadQuote, SessionLost, TamperingDetected
 from pinfold.scaletrust.links import Link
 
 PROGRAM = "pinfold.scaletrust.enclave.program:KeyService"
 _OAEP = padding.OAEP(padding.MGF1(SHA1()), SHA1(), None)  # all that SoftHSM takes
-_ERRORS: dict[str, type[PinfoldError]] = {
-    name: kind
-    for name, kind in (vars(errors) | vars(own_errors)).items()
-    if isinstance(kind, type) and issubclass(kind, PinfoldError)
-}
 
 R = TypeVar("R", bound=m.Reply)
 
@@ -33,11 +27,7 @@ R = TypeVar("R", bound=m.Reply)
 def checked(link: Link, fingerprint: str | None, enclave: str | None) -> Attested:
     """With no `fingerprint`, any service will do. With no `enclave`, any of Pinfold's."""
     found = attested(link.attest())
-    if not trust.is_trusted(PROGRAM, found.measurement, enclave):
-        raise BadQuote(
-            "the service runs an enclave that you do not trust: "
-            f"its measurement is {found.measurement.hex()}"
-        )
+    trust.check(PROGRAM, found.measurement, enclave, "service")
     if fingerprint not in (None, found.fingerprint):
         raise BadQuote(
             f"this is another service: its fingerprint is {found.fingerprint}, not {fingerprint}"
@@ -82,7 +72,7 @@ class Session:
         except Malformed:
             raise SessionLost("the commander's reply was cut short") from None
         if isinstance(reply, m.Refusal):
-            error = _ERRORS.get(reply.error, Refused)(reply.message)
+            error = rebuilt(reply.error, reply.message, errors_in(errors))
             self.is_open = not isinstance(error, SessionLost | TamperingDetected)
             raise error
         if not isinstance(reply, kind):

@@ -8,6 +8,7 @@ from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec, padding, rsa, utils
 
+from pinfold.common.arguments import among
 from pinfold.errors import InputError
 from pinfold.scaletrust import messages as m
 from pinfold.scaletrust.hsm.cryptoki import Mask, Mechanism
@@ -29,8 +30,7 @@ class Scheme(NamedTuple):
 
     @classmethod
     def named(cls, hash: str, pss: bool) -> "Scheme":
-        if (name := str(hash).lower().replace("-", "")) not in HASHES:
-            raise InputError(f"the hash is one of {', '.join(HASHES)}, not {hash!r:.40}")
+        name = among(tuple(HASHES), hash, "the hash")
         return cls(name, HASHES[name].digest_size if pss else None)
 
     def digest(self, data: bytes | BinaryIO) -> bytes:

@@ -11,6 +11,7 @@ from cryptography.hazmat.primitives.keywrap import aes_key_wrap_with_padding as 
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from msgspec.structs import replace
 
+from pinfold.common.arguments import among, as_bytes
 from pinfold.common.names import unknown
 from pinfold.common.numbers import check_whole
 from pinfold.common.text import canonical_text
@@ -64,7 +65,7 @@ class Tenant:
 
     def encrypt(self, name: str, data: bytes) -> bytes:
         """C_Encrypt, of 0 to 512 bytes."""
-        data = _bytes(data, "the data")
+        data = as_bytes(data, "the data")
         return self._seal(name, envelopes.framed(data), len(data))[1]
 
     def generate_data_key(self, name: str) -> DataKey:
@@ -76,7 +77,7 @@ class Tenant:
         """C_Decrypt. With a revoked key, someone else may have read the data, or written it."""
         key = self._own(name, aes=True)
         sealed = CIPHERTEXT.decode(
-            _bytes(ciphertext, "a ciphertext"), self._file.tenant, key.lineage
+            as_bytes(ciphertext, "a ciphertext"), self._file.tenant, key.lineage
         )
 
         def job(session: Session) -> bytes:
@@ -120,7 +121,7 @@ class Tenant:
         if why := self._overview().revoked.get(key.lineage):
             raise KeyRevoked(f"the key is revoked: {why}")
         public = signing.public_key(key.info)
-        return scheme.verifies(public, digest, _bytes(signature, "a signature"))
+        return scheme.verifies(public, digest, as_bytes(signature, "a signature"))
 
     def private_key(self, name: str) -> private_keys.RsaKey | private_keys.EcKey:
         """For wherever `cryptography` takes a private key, to sign."""
@@ -144,7 +145,7 @@ class Tenant:
 
     def unwrap_key(self, name: str, wrapped_key: bytes, new_name: str) -> Key:
         """C_UnwrapKey. The copy opens the original's ciphertexts, and is revoked with it."""
-        outer, data = self._own(name, aes=True), _bytes(wrapped_key, "a wrapped key")
+        outer, data = self._own(name, aes=True), as_bytes(wrapped_key, "a wrapped key")
         sealed = WRAPPED_KEY.decode(data, self._file.tenant, outer.lineage)
 
         def job(session: Session) -> m.Made:
@@ -294,20 +295,11 @@ class Tenant:
 
 def key_type(text: str) -> m.KeyType:
     kinds: tuple[m.KeyType, ...] = get_args(m.KeyType)
-    for kind in kinds:
-        if kind == str(text).strip().lower().replace("-", ""):
-            return kind
-    raise InputError(f"a key's type is one of {', '.join(kinds)}, not {text!r:.40}")
+    return among(kinds, text, "a key's type")
 
 
 def _name(text: str) -> str:
     return canonical_text(text, "a key's name", 1, limits.MAX_NAME)
-
-
-def _bytes(data: bytes, what: str) -> bytes:
-    if not isinstance(data, bytes | bytearray | memoryview):
-        raise InputError(f"{what} must be bytes, not {type(data).__name__}")
-    return bytes(data)
 
 
 def _shown(name: str, key: m.KeyInfo, revoked: str | None) -> Key:

@@ -8,6 +8,7 @@ import msgspec
 
 from pinfold import errors
 from pinfold.common.encoding import Malformed
+from pinfold.common.refusals import rebuilt
 from pinfold.errors import InputError, PinfoldError, Refused, ServiceUnavailable
 
 MAX_ERROR = 2**12  # bytes
@@ -20,7 +21,6 @@ _STATUS = (
     ((errors.StoreDamaged, errors.StoreRolledBack), 500),
     (errors.Conflict, 409),
 )
-_SHARED: list[type[PinfoldError]] = [getattr(errors, name) for name in errors.__all__]
 
 
 class _Problem(msgspec.Struct):
@@ -58,5 +58,4 @@ def decode_error(status: int, data: bytes, own: Iterable[type[PinfoldError]]) ->
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         kind = ServiceUnavailable if status >= 500 else InputError
         return kind(f"the server answers with HTTP status {status}, and not as a Pinfold service")
-    kinds = {kind.__name__: kind for kind in (*_SHARED, *own)}
-    return kinds.get(said.error, Refused)(" ".join(said.message.split()))
+    return rebuilt(said.error, " ".join(said.message.split()), own)

@@ -90,10 +90,10 @@ def gpg_remove(homedir: Homedir = None, json: JsonFlag = False) -> None:
 
 
 def _key_type(text: str | None) -> "KeyType | None":
-    from pinfold.cks.account import _among
     from pinfold.cks.messages import KEY_TYPES
+    from pinfold.common.arguments import among
 
-    return None if text is None else _among(KEY_TYPES, text, "a key's type")
+    return None if text is None else among(KEY_TYPES, text, "a key's type")
 
 
 def _seconds(period: str | None) -> int | None:

@@ -7,7 +7,7 @@ import re
 from functools import cache
 from pathlib import Path
 
-from pinfold.errors import InputError
+from pinfold.errors import BadQuote, InputError
 from pinfold.hardware.enclave import image
 
 _RELEASED = Path(__file__).with_name("released.txt")  # each line: a program, and a measurement
@@ -34,6 +34,14 @@ def is_trusted(program: str, measurement: bytes, only: str | None = None) -> boo
     """`only` is a measurement that the user has chosen, in place of all others."""
     found = measurement.hex()
     return found == only if only else found in released(program) or found == current(program)
+
+
+def check(program: str, measurement: bytes, only: str | None, party: str) -> None:
+    if not is_trusted(program, measurement, only):
+        raise BadQuote(
+            f"the {party} runs an enclave that you do not trust: "
+            f"its measurement is {measurement.hex()}"
+        )
 
 
 def read_hash(text: str | None, what: str) -> str | None:

@@ -12,6 +12,7 @@ from pinfold.scaletrust.enclave.registry import Registry
 from pinfold.scaletrust.enclave.rounds import Rounds
 from pinfold.scaletrust.enclave.script import Job, Script
 from pinfold.scaletrust.enclave.sessions import Session
+from pinfold.scaletrust.enclave.shelf import Shelf
 from pinfold.scaletrust.enclave.visit import Visit
 from pinfold.scaletrust.errors import SessionLost, TamperingDetected
 
@@ -34,7 +35,7 @@ _SWEEP = 500  # handles, in one script
 class Commander:
     def __init__(self, registry: Registry, rounds: Rounds, rng: Random) -> None:
         self._registry, self._rounds, self._rng = registry, rounds, rng
-        self._blobs: dict[bytes, bytes] = {}
+        self._blobs = Shelf(registry)
         self._vhsm_key: tuple[int, int] | None = None  # as of which reset, and its handle
 
     def answer(self, calls: Sequence[tuple[Session, bytes]], closed: bool) -> list[m.Reply]:

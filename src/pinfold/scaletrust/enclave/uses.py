@@ -19,6 +19,8 @@ def pad(visit: Visit, request: m.Pad) -> Job[m.Shared]:
     keys, script, session = list(map(visit.key, request.keys)), visit.script(), visit.session
     for key in () if request.even_if_revoked else keys:
         visit.check(key)
+    if any(key.id not in visit.blobs for key in keys):
+        yield from visit.blobs.before_a_search()
     unread = [key for key in keys if key.id not in visit.blobs]
     values = [script.get(script.find(visit.stored(key)), A.VALUE) for key in unread]
     if session.pad:

@@ -13,6 +13,7 @@ from pinfold.scaletrust.enclave.marks import Holding, Role
 from pinfold.scaletrust.enclave.registry import Registry, Tenant
 from pinfold.scaletrust.enclave.script import Job, Script
 from pinfold.scaletrust.enclave.sessions import OpenPad, Session
+from pinfold.scaletrust.enclave.shelf import Shelf
 from pinfold.scaletrust.errors import BadCiphertext, KeyRevoked, SessionLost, UnknownKey
 from pinfold.scaletrust.hsm.commands import Template
 from pinfold.scaletrust.hsm.cryptoki import Attribute as A
@@ -21,7 +22,7 @@ from pinfold.scaletrust.hsm.cryptoki import Attribute as A
 @dataclass
 class Visit:
     registry: Registry
-    blobs: dict[bytes, bytes]  # wrapped master keys that have been read from the token, by id
+    blobs: Shelf
     rng: Random
     session: Session
     tenant: Tenant
