@@ -7,11 +7,12 @@ from contextlib import closing, contextmanager
 import pytest
 
 from pinfold.errors import DeviceFailed, DeviceUnavailable, InputError, Refused
+from pinfold.hardware import softhsm
 from pinfold.hardware.features import Key
 from pinfold.safetypin import Deployment, ceremony
 from pinfold.safetypin.hsm.state import RECORD, STATE
 from pinfold.safetypin.provider.signing import Signing
-from pinfold_backends.pkcs11 import Pkcs11Backend, softhsm
+from pinfold_backends.pkcs11 import Pkcs11Backend
 from pinfold_backends.pkcs11.backend import PIN
 from support import tiny
 from support.devices import anchor_of, needs_backend

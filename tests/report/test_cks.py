@@ -1,6 +1,7 @@
 """`pinfold reproduce cks` and its benchmarks, too small to say anything of speed."""
 
 import json
+import mmap
 import os
 import sys
 
@@ -151,9 +152,10 @@ def test_a_refusal_or_an_answer_by_another_key_is_not_counted(work):
 
 @on_linux
 def test_a_process_that_frees_its_memory_keeps_its_peak():
-    before, held = resident_bytes(os.getpid()), b"x" * 50_000_000
-    assert resident_bytes(os.getpid()) - before == pytest.approx(len(held), rel=0.1)
-    del held
+    before = resident_bytes(os.getpid())
+    with mmap.mmap(-1, 50_000_000) as held:  # fresh pages, where malloc might reuse resident ones
+        held[:: mmap.PAGESIZE] = b"x" * len(range(0, len(held), mmap.PAGESIZE))
+        assert resident_bytes(os.getpid()) - before == pytest.approx(len(held), rel=0.1)
     assert peak_bytes(os.getpid()) - resident_bytes(os.getpid()) > 45_000_000
 
 

@@ -215,7 +215,7 @@ def test_after_a_restart_many_keys_are_read_with_few_searches(tmp_path):
     with Service.create(tmp_path / "service") as service:
         tenant = service.create_vhsm(tmp_path / "tenant")
         sealed = [tenant.encrypt(tenant.generate_key(name).name, name.encode()) for name in names]
-    (log,) = (tmp_path / "service").rglob(factory.LOG)
+    log = tmp_path / "service" / "hsm" / factory.LOG
     before = log.read_text().count(F.FIND_OBJECTS)
     with service:
         assert [each.decode() for each in map(tenant.decrypt, names, sealed)] == names

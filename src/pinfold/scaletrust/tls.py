@@ -64,5 +64,6 @@ def client_context(certificate: bytes) -> ssl.SSLContext:
     """It trusts that certificate alone."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.minimum_version, context.check_hostname = ssl.TLSVersion.TLSv1_3, False
-    context.load_verify_locations(cadata=certificate)
+    # As DER it is refused if another user of OpenSSL here, like SoftHSM, left an error unread.
+    context.load_verify_locations(cadata=ssl.DER_cert_to_PEM_cert(certificate))
     return context
