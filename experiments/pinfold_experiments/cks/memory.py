@@ -34,11 +34,15 @@ def compute(inputs: Inputs) -> Findings:
         half, users = inputs.users // 2, inputs.users
         each = (resident[users] - resident[half]) / (users - half)
         p256 = resident.get(USERS, resident[users] + (USERS - users) * each)
-        rsa = p256 + USERS * (records["rsa3072"] - records["p256"])
+        larger = records["rsa3072"] - records["p256"]
+        rsa = p256 + USERS * larger
         if users < USERS:
             ends = (users, resident[users]), (USERS, p256)
             rows += [_row("modelled", EXTENDED, *end) for end in ends]
-        rows += [_row("modelled", RSA, *end) for end in ((0, resident[0]), (USERS, rsa))]
+        line = resident | {USERS: p256}
+        rows += [
+            _row("modelled", RSA, count, size + count * larger) for count, size in line.items()
+        ]
     totals = _totals(p256, rsa, was_run=USERS in resident)
     return Findings(rows, [*_for_one(records, each), *totals])
 

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from functools import partial
 from operator import truediv
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 from tempfile import TemporaryDirectory
 from typing import Final, TypeVar
 
@@ -92,10 +92,12 @@ def tenants(few: int = 10, many: int = 1000, repeats: int = 20) -> Iterator[Figu
         for what, (job, again) in stages.items():
             jobs = {n: [partial(job, tenant) for tenant in each] for n, each in own.items()}
             times = _in_turn({few: jobs[few] * again, many: jobs[many]})
-            small, large = (1000 * median(times[count]) for count in (few, many))
+            typical = median if again > 1 else mean  # which counts the one use that reads ahead
+            small, large = (1000 * typical(times[count]) for count in (few, many))
             yield Figure(f"{what}, among {many:,}", large, "ms")
             yield Figure(f"baseline: {what}, among {few:,}", small, "ms")
             yield Figure(f"{what}: growth", large / small, "times").at_most(2)
+            yield Figure(f"{what}: the slowest among {many:,}", 1000 * max(times[many]), "ms")
 
 
 def _fill(place: Path, count: int) -> None:
