@@ -32,6 +32,22 @@ def test_help_lists_every_group_and_loads_none():
     assert not heavy & set(done.stderr.split())
 
 
+@pytest.mark.parametrize(
+    ("line", "said", "by_typer"),
+    [
+        ("holepunch status missing", "missing", False),
+        ("cks serve missing --port 1e3", "missing", False),
+        ("cks serve missing --port x", "'--port': 'x' is not a whole number", True),
+        ("cks keys missing", "Missing option '--user'", True),
+    ],
+)
+def test_pydantic_is_loaded_only_for_a_bad_value(tmp_path, line, said, by_typer):
+    command = [sys.executable, "-c", LIST_MODULES, *line.split()]
+    done = subprocess.run(command, capture_output=True, text=True, check=False, cwd=tmp_path)
+    error, modules = done.stderr.splitlines()
+    assert (said in error, "pydantic" in modules.split()) == (True, by_typer), error
+
+
 def test_a_group_alone_shows_its_help():
     done = pinfold("larch", "totp")
     assert (done.returncode, "prepare" in done.stdout) == (0, True)

@@ -149,6 +149,14 @@ def test_a_bad_disk_is_a_refusal_and_is_found_before_a_key_is_used(disk):
     trials.says_why(run(disk.root, line), 1, "signature: No space")
 
 
+def test_a_report_finds_a_bad_disk_before_it_starts(disk):
+    disk.clear()
+    line = "reproduce safetypin/table2 --out new/report"
+    with disk.read_only():
+        assert run(disk.root, line).said == "error: new: Read-only file system\n"
+    assert run(disk.root, line).said.startswith("Reproducing safetypin\nWrote ")
+
+
 def test_a_tenants_file_may_have_the_longest_name_and_is_never_half_made(disk):
     disk.clear()
     path, contents = disk.root / ("t" * 255), Contents(1, "", bytes(8), bytes(32), {})

@@ -1,4 +1,4 @@
-"""Every command under every hardship. `make hardship` runs it; PINFOLD_MOMENTS makes it finer."""
+"""Every command under every hardship, if PINFOLD_HARDSHIP=1. PINFOLD_MOMENTS makes it finer."""
 
 import os
 import pkgutil
@@ -41,7 +41,7 @@ def cases():
                 yield pytest.param(row, hardship, id=name)
 
 
-@pytest.mark.skipif(not WANTED, reason="`make hardship` runs these")
+@pytest.mark.skipif(not WANTED, reason="PINFOLD_HARDSHIP=1 runs these")
 @pytest.mark.parametrize(("row", "hardship"), list(cases()))
 def test_a_command_bears_a_hardship(row, hardship, disk, copies, full_file, usual_runs):
     trial = trials.Trial(row, hardship if hardship in SPELLINGS else USUAL, disk, copies)

@@ -8,6 +8,8 @@ from typing import Any
 
 import typer
 
+from pinfold.cli.parsing import QuickCommand
+
 Command = Callable[..., None]
 
 _LAST = "fingerprint", "enclave", "ca_file", "token_file", "client_dir", "anchor_dir", "wait"
@@ -17,7 +19,7 @@ def group(*commands: Command, **renamed: Command) -> typer.Typer:
     """A command's second name works, but is not listed."""
     app, seen = typer.Typer(rich_markup_mode=None), set()
     for name, command in (*((None, each) for each in commands), *renamed.items()):
-        app.command(name, hidden=command in seen)(_expanded(command))
+        app.command(name, cls=QuickCommand, hidden=command in seen)(_expanded(command))
         seen.add(command)
     return app
 

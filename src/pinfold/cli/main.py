@@ -1,5 +1,6 @@
 """The entry point, and the one place where an error becomes a line and an exit status."""
 
+import gc
 import logging
 import os
 import signal
@@ -9,7 +10,6 @@ import warnings
 
 from pinfold.cli import interrupts, streams
 from pinfold.cli.output import print_json, say
-from pinfold.common.files import DISK_FAULTS
 from pinfold.errors import InputError, PinfoldError
 
 _REFUSED, _BAD_INPUT, _SIGNALLED = 1, 2, 128
@@ -35,6 +35,7 @@ def main() -> None:
             resumes = arguments[:1] in (["safetypin"], ["sweep"], ["reproduce"], ["notebooks"])
             say("interrupted; run the same command again to finish" if resumes else "interrupted")
         status = _SIGNALLED + number
+    gc.freeze()  # or Python would search all that it has loaded for garbage, on its way out
     sys.exit(status)
 
 
@@ -70,6 +71,8 @@ def run(arguments: list[str]) -> int:
 
 
 def _status(error: Exception) -> int:
+    from pinfold.common.files import DISK_FAULTS
+
     if isinstance(error, OSError):
         return _REFUSED if error.errno in DISK_FAULTS else _BAD_INPUT
     is_refusal = isinstance(error, PinfoldError) and not isinstance(error, InputError)

@@ -7,8 +7,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from math import isfinite
 
-from pinfold.common.display import text_table
-
 
 def printable(text: str) -> str:
     """One line, whatever control characters a file's name has put in it."""
@@ -59,6 +57,8 @@ def print_path(path: os.PathLike[str]) -> None:
 
 def print_columns(rows: Iterable[Sequence[object]]) -> None:
     """Other people choose some of the cells, so each is kept to plain text."""
+    from pinfold.common.display import text_table
+
     print(text_table([printable(str(cell)) for cell in row] for row in rows))
 
 
@@ -81,6 +81,18 @@ def working(activity: str) -> Iterator[None]:
 
     with Console(stderr=True).status(activity):
         yield
+
+
+@contextmanager
+def stages(activity: str) -> Iterator[Callable[[str], None]]:
+    """Gives a function to call as each stage starts: it names it in a spinner, or else a line."""
+    if not sys.stderr.isatty():
+        yield lambda stage: say(f"{activity} {stage}")
+        return
+    from rich.console import Console
+
+    with Console(stderr=True).status(activity) as spinner:
+        yield lambda stage: spinner.update(f"{activity} {stage}")
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from pinfold.cli.options import JsonFlag
-from pinfold.cli.output import print_json, say, working
+from pinfold.cli.output import print_json, say, stages
 from pinfold.cli.settings import Changes, print_inputs, settings_of
 from pinfold.cli.values import option
 
@@ -55,8 +55,8 @@ def reproduce(
     }
     given = {name: value for name, value in flags.items() if value not in (None, False)}
     settings = {**settings_of(changes), **given}
-    with working("Reproducing"):
-        verdicts = write_report(targets or [], out, settings, style=style, full=full)
+    with stages("Reproducing") as starting:
+        verdicts = write_report(targets or [], out, settings, style=style, full=full, starting=starting)
     tally = ", ".join(f"{verdict}: {count}" for verdict, count in sorted(verdicts.items()))
     say(f"Wrote {out / 'index.html'} ({tally}).")
     if json:

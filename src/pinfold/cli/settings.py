@@ -1,6 +1,5 @@
 """A model's named inputs, on the command line."""
 
-import tomllib
 from collections.abc import Iterable, Sequence
 from typing import Annotated
 
@@ -26,6 +25,8 @@ def settings_of(changes: list[str] | None) -> dict[str, object]:
 
 
 def _table(text: str) -> object:
+    import tomllib
+
     try:
         return tomllib.loads(f"table = {text}")["table"]
     except (ValueError, RecursionError):

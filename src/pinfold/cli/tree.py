@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from pinfold.cli import bench, doctor, notebooks, reproduce, sweep
+from pinfold.cli.parsing import QuickCommand
 
 GROUPS = {
     "safetypin": "Backups under a PIN, protected by a fleet of HSMs.",
@@ -38,7 +39,7 @@ def build(loaded: Collection[str] = GROUPS) -> typer.Typer:
         bench.bench,
         notebooks.notebooks,
     ):
-        app.command()(command)
+        app.command(cls=QuickCommand)(command)
     return app
 
 

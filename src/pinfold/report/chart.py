@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from io import StringIO
+from io import BytesIO, StringIO
 from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
 
 from pinfold.common.display import Row, dataframe
+from pinfold.common.files import write_durably
 from pinfold.common.tables import write_csv
 from pinfold.report.style import check_style, new_figure, styled
 
@@ -49,8 +50,10 @@ def drawn(draw: Callable[[Figure], None], size: tuple[float, float], style: str)
 
 
 def save_picture(figure: Figure, path: Path, style: str) -> None:
+    picture, suffix = BytesIO(), path.suffix.lower()
     with styled(style):
-        figure.savefig(path, metadata=PICTURES[path.suffix.lower()])
+        figure.savefig(picture, format=suffix[1:], metadata=PICTURES[suffix])
+    write_durably(path, [picture.getvalue()], private=False)
 
 
 def save_all(chart: Chart, stem: Path, style: str, *, digits: int) -> None:

@@ -14,6 +14,7 @@ from typing import Any
 import jinja2
 
 from pinfold.common.display import show
+from pinfold.common.files import check_room, write_text
 from pinfold.common.settings import describe
 from pinfold.errors import InputError
 from pinfold.models.timing import machine
@@ -77,9 +78,9 @@ def write_report(
             warnings.warn(
                 f"kept from an earlier run, and not in the report: {', '.join(older)}", stacklevel=2
             )
-    (out / "claims.json").write_text(json.dumps(records, indent=2) + "\n")
+    write_text(out / "claims.json", json.dumps(records, indent=2) + "\n")
     verdicts = Counter(record["verdict"] for record in records)
-    (out / "index.html").write_text(_page(out, sections, settings, verdicts), "utf-8")
+    write_text(out / "index.html", _page(out, sections, settings, verdicts))
     return verdicts
 
 
@@ -91,6 +92,8 @@ def _check_ours(out: Path, names: Sequence[str]) -> None:
             raise InputError(
                 f"{out / name} exists, and is not part of a report; choose another --out"
             )
+    page = out / "index.html"  # a bad disk is found now, and not after minutes of work
+    check_room(next(path for path in (page, *page.parents) if path.parent.exists()))
 
 
 def _record(paper: Paper, item: Item, claim: claims.Claim) -> dict[str, Any]:
