@@ -8,7 +8,7 @@ from typing import Any
 
 import typer
 
-from pinfold.cli.parsing import QuickCommand
+from pinfold.cli.parsing import QuickCommand, QuickGroup
 
 Command = Callable[..., None]
 
@@ -17,7 +17,7 @@ _LAST = "fingerprint", "enclave", "ca_file", "token_file", "client_dir", "anchor
 
 def group(*commands: Command, **renamed: Command) -> typer.Typer:
     """A command's second name works, but is not listed."""
-    app, seen = typer.Typer(rich_markup_mode=None), set()
+    app, seen = typer.Typer(cls=QuickGroup, rich_markup_mode=None), set()
     for name, command in (*((None, each) for each in commands), *renamed.items()):
         app.command(name, cls=QuickCommand, hidden=command in seen)(_expanded(command))
         seen.add(command)

@@ -1,4 +1,4 @@
-"""Reading plain values without pydantic, which Typer would load at a third of a command's time."""
+"""Reading plain values without pydantic, which is slow to load. Typer reads all other values."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -7,29 +7,35 @@ from pathlib import Path
 from typing import Any
 
 import typer
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
+
+_PLAIN: dict[object, Callable[[Any], object]] = {str: str, Path: Path}
 
 
 class QuickCommand(TyperCommand):
-    """Any other value, and every bad one, is left to Typer."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        for each in self.params:
-            if hasattr(each, "type_descriptor") and not each.callback:
-                usual = partial(type(each).process_value, each)
-                vars(each)["process_value"] = partial(_read, each, usual)
-        return super().parse_args(ctx, args)
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _quickened(super().get_params(ctx))
 
 
-def _read(parameter: Any, usual: Callable[[Any, Any], Any], context: Any, given: Any) -> Any:
+class QuickGroup(TyperGroup):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _quickened(super().get_params(ctx))
+
+
+def _quickened(parameters: list[Any]) -> list[Any]:
+    for each in parameters:
+        if hasattr(each, "type_descriptor"):  # or this Typer works in another way
+            each.process_value = partial(_read, each)
+    return parameters
+
+
+def _read(parameter: Any, context: Any, given: Any) -> Any:
     kind, is_list = parameter.type_descriptor, parameter.multiple or parameter.nargs == -1
     if given is None:
         if not parameter.required:
             return () if is_list else None
-    elif not is_list and (read := kind.parameter_info.parser or _PLAIN.get(kind.annotation)):
-        with suppress(ValueError, typer.BadParameter):
-            return read(given)
-    return usual(context, given)
-
-
-_PLAIN: dict[object, Callable[[Any], object]] = {str: str, Path: Path}
+    elif not (is_list or parameter.callback):
+        if read := kind.parameter_info.parser or _PLAIN.get(kind.annotation):
+            with suppress(ValueError, typer.BadParameter):  # which Typer puts into words below
+                return read(given)
+    return type(parameter).process_value(parameter, context, given)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from pinfold.cli import bench, doctor, notebooks, reproduce, sweep
-from pinfold.cli.parsing import QuickCommand
+from pinfold.cli.parsing import QuickCommand, QuickGroup
 
 GROUPS = {
     "safetypin": "Backups under a PIN, protected by a fleet of HSMs.",
@@ -22,6 +22,7 @@ GROUPS = {
 def build(loaded: Collection[str] = GROUPS) -> typer.Typer:
     """The other groups are only listed."""
     app = typer.Typer(
+        cls=QuickGroup,
         help="Systems that keep people's keys on small trusted hardware. "
         "For research and teaching.",
         context_settings={"help_option_names": ["-h", "--help"]},

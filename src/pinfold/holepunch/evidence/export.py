@@ -7,6 +7,7 @@ from itertools import count
 from pathlib import Path
 from stat import S_ISDIR, S_ISLNK
 
+from pinfold.common.files import remove_tree
 from pinfold.errors import InputError
 from pinfold.holepunch.evidence.findings import Findings, FoundFile
 
@@ -27,6 +28,16 @@ def export(findings: Findings, out: Path) -> None:
     """
     check_vacant(out)
     out.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        _fill(out, findings)
+    except BaseException:  # or a part would pass for the whole, and be in the next try's way
+        for path in out.iterdir():
+            with suppress(OSError):
+                remove_tree(path)
+        raise
+
+
+def _fill(out: Path, findings: Findings) -> None:
     placed = [
         ((file.standing.encode(), *path), file)
         for file in findings.files

@@ -16,11 +16,12 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from pinfold.common import randomness
 from pinfold.common.encoding import pack
 from pinfold.common.names import unknown
-from pinfold.errors import InputError
+from pinfold.errors import InputError, Refused
 from pinfold.scaletrust.apps import at_rest
 from pinfold.scaletrust.apps.calls import Keys
 from pinfold.scaletrust.errors import BadCiphertext
 
+_DISK_FAULTS = "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY"
 _KEYS = "pinfold_column_keys"
 _MAGIC, _NONCE = b"PFSD\x01", 12
 _TRIGGERS = """SELECT name, ?2 FROM sqlite_master
@@ -123,7 +124,9 @@ def opened(path: Path, table: str, column: str, *, write: bool = False) -> Itera
                 database.execute("VACUUM")
                 database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     except sqlite3.Error as error:
-        raise InputError(f"cannot use the database {path}: {error}") from None
+        bad_disk = getattr(error, "sqlite_errorname", "").startswith(_DISK_FAULTS)
+        kind = Refused if bad_disk else InputError
+        raise kind(f"cannot use the database {path}: {error}") from None
 
 
 def _is_sealed(cell: object) -> bool:
