@@ -10,6 +10,7 @@ $(READY): requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --requirement requirements.txt
 	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .
+	$(BIN)/python -m compileall -q src backends experiments
 	touch $@
 
 # What the backends other than `sim` need, on Debian. The firmware also needs cargo, to fetch blst.

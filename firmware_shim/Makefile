@@ -56,11 +56,20 @@ $(OUT)/p256_table.c: tools/make_p256_table.c core/p256_field.c $(HEADERS) $(LIBS
 	$(CC) $(STRICT) -O2 $(filter %.c %.o,$^) -o $(OUT)/make_p256_table
 	$(OUT)/make_p256_table > $@
 
-$(OUT)/hsm-host-test $(OUT)/hsm-qemu-test.elf: EXTRA := $(TESTING)
+$(OUT)/hsm-qemu-test.elf: EXTRA := $(TESTING)
 $(OUT)/hsm-host-sanitized: EXTRA := $(TESTING) $(SANITIZE) -O1
 
-$(addprefix $(OUT)/hsm-,host host-test host-sanitized): $(CORE) $(HEADERS) $(CONTROLS) \
-		ports/host/board.c $(LIBS)/host.o
+# The build that tests change is made in parts, so that only what changed is compiled again.
+PARTS := $(patsubst %.c,$(OUT)/parts/%.o,$(wildcard core/*.c) $(CONTROLS) ports/host/board.c)
+
+$(OUT)/parts/%.o: %.c $(HEADERS)
+	mkdir -p $(@D)
+	$(CC) $(STRICT) $(HOST) -DPINFOLD_TESTING -c $< -o $@
+
+$(OUT)/hsm-host-test: $(PARTS) $(OUT)/p256_table.c $(LIBS)/host.o
+	$(CC) $(STRICT) $(HOST) $^ -o $@
+
+$(OUT)/hsm-host $(OUT)/hsm-host-sanitized: $(CORE) $(HEADERS) $(CONTROLS) ports/host/board.c $(LIBS)/host.o
 	mkdir -p $(@D)
 	$(CC) $(STRICT) $(HOST) $(EXTRA) $(CORE) ports/host/board.c $(LIBS)/host.o -o $@
 

@@ -1,3 +1,6 @@
+import gc
+import os
+
 import pytest
 from hypothesis import settings
 
@@ -8,6 +11,18 @@ from support import tiny
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+# Each of the many processes that tests start would otherwise spin up a pool of threads.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+gc.set_threshold(50_000)
+
+
+def pytest_collection_modifyitems(items):
+    if not os.environ.get("PINFOLD_SLOW"):
+        for item in items:
+            if item.get_closest_marker("slow"):
+                item.add_marker(pytest.mark.skip(reason="slow; set PINFOLD_SLOW=1 to run it"))
+    gc.freeze()  # so that no later collection walks every module again
 
 
 @pytest.fixture

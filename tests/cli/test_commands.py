@@ -35,7 +35,9 @@ def fleet(tmp_path, monkeypatch):
     return tmp_path / "fleet"
 
 
-@pytest.mark.parametrize(("preset", "hsms"), [("small", 128), ("paper", 3100)])
+@pytest.mark.parametrize(
+    ("preset", "hsms"), [("small", 128), pytest.param("paper", 3100, marks=pytest.mark.slow)]
+)
 def test_a_folder_comes_back_once(tmp_path, preset, hsms):
     fleet, source = tmp_path / "fleet", make_folder(tmp_path / "source")
     made = safetypin("init", fleet, "--preset", preset)
@@ -140,6 +142,7 @@ def test_help_loads_nothing_heavy():
     assert not [name for name in ("numba", "matplotlib", "numpy", "py_ecc") if name in done.stderr]
 
 
+@pytest.mark.slow
 def test_benchmarks_report_a_target_and_a_baseline():
     runs = [list(computation.keygen(100)), list(commands.stream(size=10_000, repeats=1))]
     runs += [

@@ -108,6 +108,7 @@ def test_bad_options(options, words):
     assert words in done.stderr
 
 
+@pytest.mark.slow
 def test_instruction_counts_repeat_and_bear_out_the_meter():
     needs_backend("qemu")
     with open_target("qemu", test_build=True) as target:

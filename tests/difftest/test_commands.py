@@ -104,6 +104,7 @@ def test_the_vectors_repeat_and_hold_every_grant_and_refusal(exported):
     assert {s.refused for s in steps} >= {reason.words for reason in m.Reason if reason}
 
 
+@pytest.mark.slow
 def test_the_cortex_m4_gives_the_vectors(exported, tmp_path):
     cases = read_cases(exported)
     short = [type(case)(case.name, case.steps[: 2 if not case.script else 60]) for case in cases]

@@ -19,12 +19,14 @@ def test_the_firmware_agrees_and_all_is_reached():
 
 
 @pytest.mark.parametrize("bug", BUGS)
+@pytest.mark.slow
 def test_a_bug_is_caught(bug, tmp_path, monkeypatch):
     monkeypatch.setattr(shrinking, "SECONDS", 0)
     assert difftest(with_bug(tmp_path, *BUGS[bug]), commands=COMMANDS).divergences
 
 
 @pytest.mark.parametrize("bug", ["only neighbours compared", "a guess before the series"])
+@pytest.mark.slow
 def test_the_vectors_catch_a_flaw_that_shares_its_play(bug, tmp_path):
     (tmp_path / "vectors.json").write_text(to_json(vectors()))
     image = with_bug(tmp_path, *BUGS[bug])

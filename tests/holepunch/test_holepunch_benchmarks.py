@@ -2,11 +2,14 @@
 
 from shutil import which
 
+import pytest
+
 from pinfold.bench import holepunch
 from pinfold.holepunch.fuse import mounts
 from support import needs
 
 
+@pytest.mark.slow
 def test_each_target_has_its_baseline():
     needs(not mounts.lacking() and which("gocryptfs"), "FUSE or gocryptfs")
     figures = [*holepunch.beside_gocryptfs(2, 20, 1), *holepunch.random_deletion(200, 1)]
@@ -14,6 +17,7 @@ def test_each_target_has_its_baseline():
     assert sum(figure.met is not None for figure in figures) == 6
 
 
+@pytest.mark.slow
 def test_key_memory_is_within_the_papers_bound():
     needs(not mounts.lacking(), "FUSE")
     figures = list(holepunch.growth((200, 600), sample=50, rounds=1))

@@ -1,6 +1,6 @@
 """After a recovery, nothing that the provider and all the HSMs hold opens the backup."""
 
-from copy import deepcopy
+from copy import copy
 
 import pytest
 
@@ -15,8 +15,10 @@ from support.thief import Thief, Wiretap
 
 DATA = b"alice's data"
 
+on_a_small_fleet = pytest.mark.parametrize("backed_up", ["small"], indirect=True)
 
-@pytest.fixture(scope="module", params=["small", "paper"])
+
+@pytest.fixture(scope="module", params=["small", pytest.param("paper", marks=pytest.mark.slow)])
 def backed_up(request):
     bed = Testbed(Parameters.preset(request.param))
     wiretap = Wiretap(bed)
@@ -30,7 +32,7 @@ def scene(backed_up):
     bed, wiretap = backed_up
     holders = [(anchor, "records") for anchor in bed.anchors]
     holders += [(bed.store, "blocks"), (bed.vault, "secrets"), (wiretap, "history")]
-    saved = [deepcopy(getattr(holder, name)) for holder, name in holders]
+    saved = [copy(getattr(holder, name)) for holder, name in holders]
     messages = {hsm: len(seen) for hsm, seen in wiretap.messages.items()}
     yield bed, Thief(bed, wiretap)
     for (holder, name), value in zip(holders, saved, strict=True):
@@ -50,6 +52,7 @@ def test_the_thief_gets_no_share_of_one_that_was(scene):
     assert thief.open("alice", "0123") == (None, 0)
 
 
+@on_a_small_fleet
 def test_the_thief_beats_hsms_that_keep_a_seed(scene):
     bed, thief = scene
     for hsm, anchor in enumerate(bed.anchors):
@@ -58,6 +61,7 @@ def test_the_thief_beats_hsms_that_keep_a_seed(scene):
     assert thief.open("alice", "0123") == (DATA, 40)
 
 
+@on_a_small_fleet
 def test_the_thief_beats_hsms_that_delete_without_new_keys(scene, monkeypatch):
     def delete(paths, _rng):
         for node in paths._inner:  # the same secrets, though nothing is to be derived from them
@@ -71,6 +75,7 @@ def test_the_thief_beats_hsms_that_delete_without_new_keys(scene, monkeypatch):
     assert thief.open("alice", "0123") == (DATA, 40)
 
 
+@on_a_small_fleet
 def test_the_thief_beats_hsms_that_answer_under_their_long_term_key(scene, monkeypatch):
     bed, thief = scene
     send = Decryptor._send

@@ -10,6 +10,7 @@ from pinfold.errors import Refused
 from pinfold.scaletrust import Service, limits, links, signing
 
 
+@pytest.mark.slow
 def test_ten_thousand_honest_operations_at_once_raise_no_alarm(place, tmp_path):
     """Through the server, so that tenants' commands are interleaved in the log."""
 

@@ -3,23 +3,24 @@
 import os
 import shutil
 import subprocess
+import time
 from contextlib import contextmanager
 
 from pinfold.hardware.controls import Controls
 from pinfold.hardware.serial_link import open_pty
 from pinfold.safetypin.hsm.state import PROGRESS_RECORD, RECORD
 from pinfold_backends.firmware import QemuBackend
-from pinfold_backends.firmware.build import build, missing_for, sources
+from pinfold_backends.firmware.build import build, make, missing_for, sources
 from pinfold_backends.firmware.instance import Instance
 from support import needs
 
 NAMES = (RECORD, PROGRESS_RECORD)
 
 
-def built(target, source=None):
+def built(target):
     hint = QemuBackend.missing() if target.startswith("qemu") else missing_for(target)
     needs(not hint, f"a tool ({hint})")
-    return build(target, source)
+    return build(target)
 
 
 @contextmanager
@@ -50,9 +51,16 @@ class Controlled(Instance, Controls):
 
 def with_bug(folder, file, right, wrong, target="host-test"):
     """A build of a copy of the sources, with one change in `core`. The cache is left as it was."""
+    sound, out = built(target), folder / "build"
     copy = shutil.copytree(sources(), folder / "firmware_shim")
-    text = (copy / "core" / file).read_text()
+    out.mkdir()
+    shutil.copy(sound.with_name("p256_table.c"), out)
+    if target == "host-test":
+        shutil.copytree(sound.with_name("parts"), out / "parts", copy_function=shutil.copy)
+    changed = copy / "core" / file
+    text = changed.read_text()
     assert text.count(right) == 1
-    (copy / "core" / file).write_text(text.replace(right, wrong))
-    image = built(target, copy)
-    return shutil.move(image.parent, folder / "build") / image.name
+    changed.write_text(text.replace(right, wrong))
+    os.utime(changed, (time.time() + 1,) * 2)  # newer than its object, however coarse the clock
+    make(target, copy, out, sound.parents[1])
+    return out / sound.name

@@ -27,12 +27,12 @@ class Wiretap:
 
     def __init__(self, bed):
         self.messages = defaultdict(list)
-        self.history = defaultdict(set, {name: {b} for name, b in bed.store.blocks.items()})
+        self.history = {name: (block,) for name, block in bed.store.blocks.items()}
         write = bed.store.write
 
         def record(changes):
             for name, value in changes.items():
-                self.history[name].add(value)
+                self.history[name] = (*self.history.get(name, ()), value)
             write(changes)
 
         def tap(index, hsm):
@@ -97,7 +97,7 @@ class Thief:
         }
         keys, sent = defaultdict(lambda: set(start)), self._blocks_sent(hsm)
         for node in key_tree.path_nodes(depth, slots)[: -len(slots)]:
-            pages = filter(None, self.wiretap.history[f"key/{hsm}/0/tree/{page_of(node)}"])
+            pages = filter(None, self.wiretap.history.get(f"key/{hsm}/0/tree/{page_of(node)}", ()))
             blocks = {PAGE.load(page).get(node) for page in pages} | sent[node]
             for key in keys[node]:
                 pairs = [engine.hash("tree/children", key, node.to_bytes(4))]

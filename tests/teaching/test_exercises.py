@@ -89,6 +89,7 @@ def test_each_exercise_is_set_once():
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+@pytest.mark.slow
 def test_the_solutions_are_right(path, capsys):
     runpy.run_path(str(path.parent / "solutions" / f"{path.stem}.py"))
     verdicts = re.findall(r"(?m)^(\S+): (right|wrong|unanswered)\. ", capsys.readouterr().out)

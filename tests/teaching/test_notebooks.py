@@ -83,6 +83,7 @@ def test_there_are_notebooks():
 
 
 @each_notebook
+@pytest.mark.slow
 def test_it_runs_with_its_exercises_unanswered(path, tmp_path, monkeypatch):
     if path.stem == "12-scaletrust":
         needs_backend("pkcs11")

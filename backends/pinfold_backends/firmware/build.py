@@ -64,10 +64,16 @@ def build(target: str, source: Path | None = None) -> Path:
         if not (done.exists() and made.exists()):
             logging.getLogger("pinfold").info("building the firmware (%s) in %s", target, cache())
             made.unlink(missing_ok=True)
-            folders = [f"BEARSSL={BEARSSL.obtain()}", f"BLST={BLST.obtain()}", f"LIBS={libraries}"]
-            run("make", *folders, f"OUT={made.parent}", target, cwd=source)
+            if target == "host-test":
+                shutil.rmtree(made.with_name("parts"), ignore_errors=True)
+            make(target, source, made.parent, libraries)
             done.touch()
     return made
+
+
+def make(target: str, source: Path, out: Path, libraries: Path) -> None:
+    folders = [f"BEARSSL={BEARSSL.obtain()}", f"BLST={BLST.obtain()}", f"LIBS={libraries}"]
+    run("make", *folders, f"OUT={out}", target, cwd=source)
 
 
 def _digest(data: bytes) -> str:
