@@ -197,12 +197,12 @@ ROWS = [
     ),
     logins(f"larch fido2 code @vault site --origin {ORIGIN} --options @get.json"),
     *(
-        logins(f"larch {method} remove @vault site --yes", done=f"no {method} account")
+        logins(f"larch {method} remove @vault site --yes", done=f"(no|unknown) {method} account")
         for method in ("totp", "password", "fido2")
     ),
     logins("larch device list @vault"),
     logins("larch device add @vault @new", done="already exists", then=has("new", "larch-vault")),
-    logins("larch device revoke @vault spare", done="no device|no other device"),
+    logins("larch device revoke @vault spare", done="unknown device"),
     Row(worlds.BackedUpLogins, "larch backup @vault --safetypin @fleet --user ann", "1"),
     Row(
         worlds.BackedUpLogins,

@@ -149,6 +149,13 @@ def test_a_bad_disk_is_a_refusal_and_is_found_before_a_key_is_used(disk):
     trials.says_why(run(disk.root, line), 1, "signature: No space")
 
 
+def test_a_path_that_is_too_long_for_sqlite_is_named_as_that(tmp_path):
+    (folder := tmp_path / ("d" * 255)).mkdir()
+    line = f"larch enroll vault --log {folder}/{'e' * 255}"
+    trials.says_why(run(tmp_path, line), 2, "path of over 504 bytes")
+    assert not (tmp_path / "vault").exists()
+
+
 def test_a_report_finds_a_bad_disk_before_it_starts(disk):
     disk.clear()
     line = "reproduce safetypin/table2 --out new/report"

@@ -10,7 +10,7 @@ from hardship.processes import Fork, Orphans, command, interrupt
 from support import needs
 from support.devices import needs_backend
 
-_NO_ROOM, _READ_ONLY = r"No space|is full|are free", r"[Rr]ead-?only"
+_NO_ROOM, _READ_ONLY = r"No space|no room|is full|are free", r"[Rr]ead-?only"
 
 
 class Trial:
@@ -65,7 +65,9 @@ class Trial:
                 self.world.check()
 
         self._stop_beside()
-        assert not [*self.disk.root.rglob("*.partial"), *self.disk.temporary.iterdir()]
+        left = [*self.disk.root.rglob("*.partial"), *self.disk.temporary.iterdir()]
+        left = [path for path in left if not path.name.startswith("dask-scratch-space")]  # Dask's
+        assert not left, left
         self.call(job)
 
     def has_taken_effect(self, done):
@@ -92,10 +94,10 @@ class Trial:
 
 
 def says_why(done, status, cause):
-    """Notes and progress may come first."""
+    """Notes and progress may come first, and so may the cause, from a device that stops."""
     errors = [line for line in done.said.splitlines() if line.startswith("error: ")]
     assert (done.status, errors) == (status, done.said.splitlines()[-1:]), done.said
-    assert re.search(cause, errors[0]), done.said
+    assert re.search(cause, "\n".join(done.said.splitlines()[-2:])), done.said
     assert "damaged" not in done.said
 
 

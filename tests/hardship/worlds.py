@@ -30,7 +30,7 @@ _SPELLINGS = {
     "marks": lambda name: f"-a b'\"%41?,:$`\\*[red]é/-{name}",
     "breaks": lambda name: f"a#b=c\nd\t/ {name}",
     "bytes": lambda name: os.fsdecode(b"\xff\xe9/\xfe") + name,
-    "long": lambda name: f"{'d' * 255}/{'e' * 255}/{name.rjust(255, 'f')}",
+    "long": lambda name: f"{'d' * 80}/{name.rjust(255, 'f')}",
 }
 SPELLINGS = tuple(_SPELLINGS)
 
@@ -43,7 +43,7 @@ class World:
 
     def __init__(self, spelling):
         self._spelling = spelling
-        self.folder = Path(_SPELLINGS[spelling]("")).parts[: 2 if spelling == "long" else 1]
+        self.folder = Path(_SPELLINGS[spelling]("")).parts[:1]
 
     def __call__(self, name):
         return Path(name if (self._spelling, name) in self.plain else self.spelt(name))
@@ -185,7 +185,7 @@ class TwoKeyStores(Keys):
 
 class GnuPG(Keys):
     program = "gpg"
-    plain = (*Keys.plain, ("breaks", "gpg"), ("long", "gpg"))
+    plain = (*Keys.plain, ("marks", "gpg"), ("breaks", "gpg"), ("long", "gpg"))
 
     def tidy(self):
         for home in filter(Path.is_dir, (self("gpg").absolute(), self("new").absolute())):

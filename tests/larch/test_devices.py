@@ -96,6 +96,27 @@ def test_a_device_that_the_journal_does_not_know_is_shown_and_cut_off():
     assert [device.name for device in bed.device.devices()] == ["first"]
 
 
+def test_an_interrupted_migration_is_finished_but_no_other_vault_is_taken_for_it(
+    vault, tmp_path, monkeypatch
+):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    other = vault.add_device(tmp_path / "other")
+    with pytest.raises(InputError, match="already exists"):
+        vault.migrate(other.path)
+    with monkeypatch.context() as patch:
+        patch.setattr(Vault, "revoke", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            vault.migrate(tmp_path / "new")
+    copy = Vault(shutil.copytree(vault.path, tmp_path / "copy"))
+    with pytest.raises(InputError, match="outside each other"):
+        vault.migrate(vault.path)
+    assert vault.migrate(tmp_path / "new").password("mail") == "hunter2 é"
+    with pytest.raises(Unauthorized):
+        copy.password("mail")
+
+
 def test_migration_voids_every_copy_of_the_old_vault(vault, shop, tmp_path):
     shop.log_in(vault)
     copy = Vault(shutil.copytree(vault.path, tmp_path / "copy"))

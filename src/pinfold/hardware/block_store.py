@@ -1,5 +1,6 @@
 """Untrusted storage for small values."""
 
+import os
 import sqlite3
 import zlib
 from collections.abc import Iterator, Mapping
@@ -8,8 +9,10 @@ from pathlib import Path
 from typing import Protocol
 
 from pinfold.common.encoding import check_version
-from pinfold.errors import PinfoldError, ServiceUnavailable, StoreDamaged
+from pinfold.common.files import check_room
+from pinfold.errors import InputError, PinfoldError, ServiceUnavailable, StoreDamaged
 
+_MAX_PATH = 504  # SQLite's 512 bytes, less its journal's suffix
 _CACHE_KIB = 2**15
 
 Changes = Mapping[str, bytes | None]
@@ -88,6 +91,8 @@ class SqliteStore:
         self._path = path
         if not create and not path.is_file():
             raise StoreDamaged(f"the store is damaged: {path} is missing")
+        if len(os.fsencode(path.resolve())) > _MAX_PATH:
+            raise InputError(f"SQLite cannot use a whole path of over {_MAX_PATH} bytes: {path}")
         with self._named_errors():
             self._db = sqlite3.connect(path, check_same_thread=not any_thread)
         try:
@@ -149,7 +154,13 @@ class SqliteStore:
             raise self._named(error) from None
 
     def _named(self, error: sqlite3.Error) -> PinfoldError:
-        if getattr(error, "sqlite_errorname", "").startswith(_UNAVAILABLE):
+        name = getattr(error, "sqlite_errorname", "")
+        if name.startswith("SQLITE_CANTOPEN"):  # which does not say why
+            try:
+                check_room(self._path)
+            except OSError as cause:
+                return ServiceUnavailable(f"cannot use {self._path}: {cause.strerror}")
+        if name.startswith(_UNAVAILABLE):
             return ServiceUnavailable(f"cannot use {self._path}: {error}")
         return StoreDamaged(f"the store is damaged: {self._path}: {error}")
 

@@ -1,6 +1,7 @@
 """The one trust anchor of a store that lies in a folder."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -8,13 +9,14 @@ from typing import Any, cast
 
 from pinfold.common.files import remove_tree, sync_folder
 from pinfold.common.text import check_recordable
-from pinfold.errors import DeviceUnavailable, InputError, PinfoldError
+from pinfold.errors import DeviceUnavailable, InputError, PinfoldError, Refused
 from pinfold.hardware.anchor import FullAnchor
 from pinfold.hardware.layout import Layout
 from pinfold.hardware.link import Link
 
 NAMES = ("sim", "swtpm", "tpm", "pkcs11")
 LOCK = "lock"
+_LITTLE_ROOM = 2**20  # bytes
 _USUAL_TPM = "tpm:path=/dev/tpmrm0"
 
 
@@ -64,11 +66,25 @@ def open_anchor(folder: Path, kind: str, *, provision: bool = False) -> Iterator
         found.append(anchor)
         return bytes
 
-    with closing(Layout.parse(read_kind(kind)).kinds[0].opener()(folder)) as backend:
+    opener = Layout.parse(read_kind(kind)).kinds[0].opener()
+    failure = Refused if provision else DeviceUnavailable  # nothing else refuses a new store
+    with naming_a_full_disk(folder, failure), closing(opener(folder)) as backend:
         if provision:
             backend.provision(0)
         backend.connect(0, keep)
         yield found[0] if kind == "sim" else cast(FullAnchor, _Durable(found[0], folder))
+
+
+@contextmanager
+def naming_a_full_disk(folder: Path, kind: type[Refused] = DeviceUnavailable) -> Iterator[None]:
+    """An emulated device that cannot write its files says only that it has failed."""
+    try:
+        yield
+    except kind as error:
+        with suppress(OSError):
+            if shutil.disk_usage(folder).free < _LITTLE_ROOM:
+                error.args = (f"{error}; the disk that holds {folder} is full",)
+        raise
 
 
 def discard(folder: Path, kind: str) -> bool:

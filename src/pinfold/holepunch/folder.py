@@ -78,7 +78,8 @@ def opened(store: Path, anchor_dir: Path | None = None) -> Iterator[Medium]:
         )
     with _locked(store, anchor_dir), _medium(store, anchor_dir, header) as medium:
         try:
-            medium.anchor.read(RECORD)
+            with lone_anchor.naming_a_full_disk(anchor_dir):
+                medium.anchor.read(RECORD)
         except DeviceUnavailable as error:
             raise WrongAnchor(f"the anchor cannot be read: {error}") from None
         yield medium

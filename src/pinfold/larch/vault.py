@@ -90,10 +90,14 @@ class Vault(Logins, Upkeep):
         return self._hand_over(path, name, everything=False)
 
     def migrate(self, path: Place, *, name: str | None = None) -> "Vault":
-        """Moves to a new vault. This one is revoked and erased, and any copy of it is void."""
-        new = self._hand_over(path, name, everything=True)
+        """Moves to a new vault. This one is revoked and erased, and any copy of it is void.
+
+        If that is interrupted, the same call finishes it.
+        """
+        new = self._heir_at(path) or self._hand_over(path, name, everything=True)
         with self._opened() as old:
-            new.revoke(old.state.device.hex())
+            if (device := old.state.device.hex()) in {each.id for each in new.devices()}:
+                new.revoke(device)
             old.store.erase(PREPARED_FILE)
             old.store.erase(STATE_FILE)
         return new
@@ -171,6 +175,18 @@ class Vault(Logins, Upkeep):
                 yield Session(
                     Means(new_engine(self._engine), system, time.time, links), store, state
                 )
+
+    def _heir_at(self, path: Place) -> "Vault | None":
+        """Another of this user's devices, if this one has already given up its presignatures."""
+        if not (Path(path) / STATE_FILE).is_file():
+            return None
+        heir = Vault(path, engine=self._engine)
+        with heir._opened() as session:
+            theirs = session.state
+        with self._opened() as session:
+            ours = session.state
+        is_kin = theirs.archive == ours.archive and theirs.device != ours.device
+        return heir if is_kin and not any(batch.left for batch in ours.batches) else None
 
     def _hand_over(self, path: Place, name: str | None, *, everything: bool) -> "Vault":
         name = None if name is None else names.canonical(name, "a device's name")

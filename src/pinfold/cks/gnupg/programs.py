@@ -25,7 +25,12 @@ class GnuPG:
 
     def agent(self, *commands: str) -> list[bytes]:
         """The lines of gpg-agent's answers. It is started if need be."""
-        lines = _run(["gpg-connect-agent", *self._at_home(), *commands, "/bye"]).splitlines()
+        try:
+            lines = _run(["gpg-connect-agent", *self._at_home(), *commands, "/bye"]).splitlines()
+        except Refused:
+            if ":" not in str(sockets := self.socket_folder()):
+                raise
+            raise InputError(f"GnuPG cannot use {sockets}, since its path has a colon") from None
         for line in lines:
             if line.startswith(b"ERR "):
                 raise Refused(
