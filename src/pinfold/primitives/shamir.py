@@ -47,7 +47,10 @@ def combine(shares: Iterable[Share], threshold: int, size: int = SIZE) -> bytes:
         raise InputError("a share index is repeated")
     if not 1 <= threshold <= len(points):
         raise InputError(f"{len(points)} shares do not meet a threshold of {threshold}")
-    secret = _decode(points, threshold)(0)
+    polynomial, _ = interpolate(points[:threshold], PRIME)
+    if any(polynomial(x) != y % PRIME for x, y in points[threshold:]):
+        polynomial = _decode(points, threshold)
+    secret = polynomial(0)
     if secret >= 256**size:
         raise TooManyErrors(f"the shares do not give a secret of {size} bytes")
     return secret.to_bytes(size)

@@ -42,10 +42,12 @@ class Tree:
 
     def blocks(self, slots: Sequence[int]) -> dict[int, bytes]:
         """Every node on the slots' paths, with its block, or nothing if it has none to use."""
-        blocks: dict[int, bytes] = {}
-        for node in key_tree.path_nodes(self.depth, slots):
-            reachable = node == key_tree.ROOT or blocks[node // 2]
-            blocks[node] = self._page(page_of(node)).get(node, b"") if reachable else b""
+        blocks = dict.fromkeys(key_tree.path_nodes(self.depth, slots), b"")
+        for node in blocks:
+            if node == key_tree.ROOT or blocks[node // 2]:
+                blocks[node] = self._page(page_of(node)).get(node, b"")
+            elif node.bit_length() % _PAGE_LEVELS == 1:  # so nothing in its page is of any use
+                self._pages[node] = {}
         return blocks | {2**self.depth + slot: b"" for slot in self.deleted(slots, blocks)}
 
     def deleted(self, slots: Sequence[int], blocks: Mapping[int, bytes]) -> list[int]:
