@@ -59,11 +59,9 @@ def test_the_thief_beats_hsms_that_keep_a_seed(scene):
 
 
 def test_the_thief_beats_hsms_that_delete_without_new_keys(scene, monkeypatch):
-    def delete(paths, _rng):
-        for node in paths._inner:  # the same secrets, though nothing is to be derived from them
-            paths._keys[node] = key_tree.Key(paths._keys[node].secret, original=False)
-        paths._keys |= dict.fromkeys(paths._leaves, key_tree._DROPPED)
-        return paths._keys[key_tree.ROOT], {node: paths._inner_block(node) for node in paths._inner}
+    def delete(paths, _rng, honestly=key_tree.Paths.delete):
+        old = b"".join(key_tree._secret(paths._held, node) for node in paths._inner)
+        return honestly(paths, lambda _size: old)
 
     bed, thief = scene
     monkeypatch.setattr(key_tree.Paths, "delete", delete)

@@ -16,14 +16,17 @@ from tempfile import TemporaryDirectory
 from threading import Barrier
 
 from pinfold.bench.figure import Figure
+from pinfold.bench.floor import floor
 from pinfold.common import randomness
 from pinfold.common.numbers import YEAR
 from pinfold.engines import new_engine
+from pinfold.engines.meter import Counts, Meter
 from pinfold.errors import PinfoldError
 from pinfold.hardware.vault import MemoryVault
 from pinfold.models.timing import seconds
 from pinfold.safetypin import AttemptPending, Deployment, Parameters, Remote, WeakParameters
 from pinfold.safetypin.folder import Folder
+from pinfold.safetypin.hsm import Hsm
 from pinfold.safetypin.provider.embedded import Embedded
 from pinfold.safetypin.testbed import HastyClient, back_up_bytes, recover_bytes
 
@@ -35,6 +38,10 @@ def _without_stretching(path: Path, preset: str, **changes: int) -> Deployment:
         return Deployment.create(
             path, Parameters.preset(preset, pin_memory_kib=32, pin_passes=1, **changes)
         )
+
+
+def _take(meters: list[Meter]) -> Counts:
+    return sum((counts for meter in meters for counts in meter.take().values()), Counts())
 
 
 def epoch(recoveries: int = 1000, **changes: int) -> Iterator[Figure]:
@@ -62,16 +69,25 @@ def epoch(recoveries: int = 1000, **changes: int) -> Iterator[Figure]:
                     if data != user.name.encode() or not revocation.complete:
                         raise PinfoldError("a benchmarked recovery failed")
 
+            links = map(provider.fleet.link_to, roster.serving())
+            meters = [link.meter for link in links if isinstance(link, Hsm)]
+            meters += [client.engine.meter, provider.engine.meter]
+            _take(meters)
             connection.batching = True
             steps = {
                 "submitting the attempts": seconds(submit),
                 "the log update": seconds(provider.resume) + seconds(provider.run_epoch),
                 "both rounds of each recovery": seconds(finish),
             }
+        least = floor(_take(meters), folder.root)
     for what, elapsed in steps.items():
         yield Figure(what, elapsed, "s")
     rate = recoveries / sum(steps.values())
     yield Figure(f"an epoch of {recoveries:,} recoveries", rate, "a second").at_least(10)
+    for what, elapsed in least.items():
+        yield Figure(f"floor: {what}", elapsed, "s", "modelled")
+    best = recoveries / sum(least.values())
+    yield Figure("baseline: that work alone", best, "a second", "modelled")
     paper, engine = Parameters.preset("paper"), new_engine()
     stretch = partial(
         engine.argon2id, b"1", bytes(16), memory_kib=paper.pin_memory_kib, passes=paper.pin_passes

@@ -11,12 +11,14 @@ any part of the tree can be written out at any time. Keys that replace them are 
 first root key is erased, a subtree can be derived only from a key that the tree still holds.
 """
 
-from collections.abc import Iterable, Mapping
+from bisect import bisect_left
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from pinfold.common.encoding import Bytes16, Record
 from pinfold.common.randomness import Random
 from pinfold.engines.engine import Engine
+from pinfold.engines.twins import has_late_twin
 
 ROOT = 1
 
@@ -26,7 +28,16 @@ class Key(Record):
     original: bool  # it dates from setup, as does everything below it
 
 
-_DROPPED = Key(bytes(16), original=False)
+Held = dict[int, bytes]
+"""What inner nodes hold, in rising order: a bit for each child that is original, then their keys.
+
+The root key's owner comes first, as node 0, whose right child is the root.
+"""
+
+_OWNER = 0
+_LEFT, _RIGHT = slice(1, 17), slice(17, 33)
+_BOTH_ORIGINAL = bytes([0b11])
+_DROPPED = bytes(16)
 
 
 def new_root(rng: Random) -> Key:
@@ -71,24 +82,16 @@ class Paths:
         self._blocks = blocks
         self._first_leaf: int = 2**depth
         nodes = path_nodes(depth, indices)
-        self._inner = [node for node in nodes if node < self._first_leaf]
-        self._leaves = nodes[len(self._inner) :]
-        self._keys = keys = {ROOT: root}
-        for node in self._inner:
-            key = keys[node]
-            if derive and key.original:
-                flags, pair = 0b11, engine.hash("tree/children", key.secret, node.to_bytes(4))
-            else:
-                block = blocks.get(node, b"")
-                pair = engine.open(key.secret, node, block[1:], block[:1])
-                flags = block[0]
-            keys[2 * node] = Key(pair[:16], flags & 1 > 0)
-            keys[2 * node + 1] = Key(pair[16:], flags & 2 > 0)
+        inner = bisect_left(nodes, self._first_leaf)
+        self._inner, self._leaves = nodes[:inner], nodes[inner:]
+        owner = bytes([root.original << 1]) + _DROPPED + root.secret
+        descend = _derive_nodes if derive else open_nodes
+        self._held = descend(engine, self._inner, owner, blocks)
 
     def leaf_key(self, index: int) -> bytes | None:
         """None once the item has been deleted."""
-        key = self._keys[self._first_leaf + index]
-        return key.secret if key.original else None
+        leaf = self._first_leaf + index
+        return _secret(self._held, leaf) if _is_original(self._held, leaf) else None
 
     def read(self, index: int) -> bytes | None:
         """The item, or None once it has been deleted. Raises Inauthentic."""
@@ -97,9 +100,8 @@ class Paths:
 
     def original_blocks(self, items: Mapping[int, bytes]) -> dict[int, bytes]:
         """The setup phase, for these paths. An index must be given the same item every time."""
-        blocks = {
-            node: self._inner_block(node) for node in self._inner if self._keys[node].original
-        }
+        original = [node for node in self._inner if _is_original(self._held, node)]
+        blocks = seal_nodes(self._engine, original, self._held)
         for index, item in items.items():
             leaf = self._first_leaf + index
             if key := self.leaf_key(index):
@@ -111,15 +113,65 @@ class Paths:
 
         The deletion takes effect when the owner erases the old root key.
         """
+        held, fresh = self._held, rng(16 * len(self._inner))
         for leaf in self._leaves:
-            self._keys[leaf] = _DROPPED
-        fresh = rng(16 * len(self._inner))
+            _replace_key(held, leaf, _DROPPED)
         for at, node in enumerate(self._inner):
-            self._keys[node] = Key(fresh[16 * at : 16 * at + 16], False)
-        return self._keys[ROOT], {node: self._inner_block(node) for node in self._inner}
+            _replace_key(held, node, fresh[16 * at : 16 * at + 16])
+        root = Key(_secret(held, ROOT), _is_original(held, ROOT))
+        return root, seal_nodes(self._engine, self._inner, held)
 
-    def _inner_block(self, node: int) -> bytes:
-        left, right = self._keys[2 * node], self._keys[2 * node + 1]
-        flags = bytes([left.original | right.original << 1])
-        secret = self._keys[node].secret
-        return flags + self._engine.seal(secret, node, left.secret + right.secret, flags)
+
+@has_late_twin("tree_kernel")
+def open_nodes(
+    engine: Engine, nodes: Sequence[int], owner: bytes, blocks: Mapping[int, bytes]
+) -> Held:
+    """Decrypts each node with the key that its parent holds."""
+    held = {_OWNER: owner}
+    for node in nodes:
+        held[node] = _open(engine, held, node, blocks.get(node, b""))
+    return held
+
+
+@has_late_twin("tree_kernel")
+def seal_nodes(engine: Engine, nodes: Sequence[int], held: Held) -> dict[int, bytes]:
+    """A block is the flags in the clear, then the two keys under the node's own."""
+    blocks = {}
+    for node in nodes:
+        flags, pair = held[node][:1], held[node][1:]
+        blocks[node] = flags + engine.seal(_secret(held, node), node, pair, flags)
+    return blocks
+
+
+def _derive_nodes(
+    engine: Engine, nodes: Sequence[int], owner: bytes, blocks: Mapping[int, bytes]
+) -> Held:
+    held = {_OWNER: owner}
+    for node in nodes:
+        if _is_original(held, node):
+            pair = engine.hash("tree/children", _secret(held, node), node.to_bytes(4))
+            held[node] = _BOTH_ORIGINAL + pair
+        else:
+            held[node] = _open(engine, held, node, blocks.get(node, b""))
+    return held
+
+
+def _open(engine: Engine, held: Held, node: int, block: bytes) -> bytes:
+    return block[:1] + engine.open(_secret(held, node), node, block[1:], block[:1])
+
+
+def _secret(held: Held, node: int) -> bytes:
+    return held[node // 2][_RIGHT if node % 2 else _LEFT]
+
+
+def _is_original(held: Held, node: int) -> bool:
+    return held[node // 2][0] >> node % 2 & 1 == 1
+
+
+def _replace_key(held: Held, node: int, secret: bytes) -> None:
+    """The node is then no longer original."""
+    old = held[node // 2]
+    if node % 2:
+        held[node // 2] = (old[0] & 0b01).to_bytes() + old[_LEFT] + secret
+    else:
+        held[node // 2] = (old[0] & 0b10).to_bytes() + secret + old[_RIGHT]
