@@ -2,7 +2,10 @@
 
 import hashlib
 import os
+from collections.abc import Callable
 from pathlib import Path
+from statistics import median
+from timeit import repeat
 
 from cryptography.hazmat.primitives.asymmetric import ec
 
@@ -10,7 +13,6 @@ from pinfold.common.files import sync
 from pinfold.engines import new_engine
 from pinfold.engines.bls12_381 import ORDER
 from pinfold.engines.meter import Counts, Op
-from pinfold.models.timing import rate
 
 
 def floor(counts: Counts, folder: Path) -> dict[str, float]:
@@ -35,4 +37,8 @@ def floor(counts: Counts, folder: Path) -> dict[str, float]:
             "BLS signatures": (counts[Op.BLS_MUL], lambda: bls.multiply(ORDER // 3, point)),
             "writes of an HSM's state": (counts[Op.STATE_WRITE], write_state),
         }
-        return {f"{n:,} {what}": n / rate(call).median for what, (n, call) in work.items()}
+        return {f"{n:,} {what}": n * _seconds(call) for what, (n, call) in work.items()}
+
+
+def _seconds(call: Callable[[], object]) -> float:
+    return median(repeat(call, number=10, repeat=9)) / 10
