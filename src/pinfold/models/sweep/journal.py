@@ -7,10 +7,11 @@ from importlib.metadata import version
 from pathlib import Path
 
 from pinfold.common.display import Row
+from pinfold.common.encoding import check_version
 from pinfold.common.files import sync, write_durably
-from pinfold.errors import InputError, NewerFormat
+from pinfold.errors import InputError
 
-_HEADER = {"format": "pinfold sweep", "version": 1}
+FORMAT, VERSION = "pinfold sweep", 1
 RELEASE = version("pinfold")
 
 
@@ -28,7 +29,7 @@ class Journal:
         if path and path.exists():
             self._load(path)
         elif path:
-            write_durably(path, [json.dumps(_HEADER).encode()])
+            write_durably(path, [json.dumps({"format": FORMAT, "version": VERSION}).encode()])
 
     def add(self, results: Mapping[str, list[Row]]) -> None:
         """Each line begins with its break, so one that a crash cut short harms no other."""
@@ -40,10 +41,11 @@ class Journal:
 
     def _load(self, path: Path) -> None:
         header, *entries = map(_parsed, path.read_bytes().split(b"\n"))
-        if not isinstance(header, dict) or header.get("format") != _HEADER["format"]:
-            raise InputError(f"{path} is not the journal of a sweep; choose another --out")
-        if header != _HEADER:
-            raise NewerFormat(f"{path} was written by a later version of Pinfold")
+        match header:
+            case {"format": kind, "version": int(found)} if kind == FORMAT:
+                check_version(f"journal {path}", found=found, known=VERSION)
+            case _:
+                raise InputError(f"{path} is not the journal of a sweep; choose another --out")
         for entry in entries:
             match entry:
                 case [str(key), list(rows)] if all(isinstance(row, dict) for row in rows):

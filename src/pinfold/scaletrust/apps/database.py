@@ -14,7 +14,7 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from pinfold.common import randomness
-from pinfold.common.encoding import pack
+from pinfold.common.encoding import check_version, pack
 from pinfold.common.names import unknown
 from pinfold.errors import InputError
 from pinfold.scaletrust.apps import at_rest
@@ -22,7 +22,8 @@ from pinfold.scaletrust.apps.calls import Keys
 from pinfold.scaletrust.errors import BadCiphertext
 
 _KEYS = "pinfold_column_keys"
-_MAGIC, _NONCE = b"PFSD\x01", 12
+_MAGIC, _VERSION, _NONCE, _TAG = b"PFSD", 1, 12, 16
+_HEADER = _MAGIC + bytes([_VERSION])
 _TRIGGERS = """SELECT name, ?2 FROM sqlite_master
     WHERE type = 'trigger' AND tbl_name = ?1 COLLATE NOCASE AND sql LIKE '%update%'"""
 _REFERENCES = """SELECT t.name FROM sqlite_master t, pragma_foreign_key_list(t.name) k
@@ -57,7 +58,7 @@ class Column:
             if None in row:
                 raise InputError(f"a row of {table} has NULL in its primary key")
             nonce = randomness.system(_NONCE)
-            sealed = _MAGIC + nonce + cipher.encrypt(nonce, pack(cell), pack((self._place, row)))
+            sealed = _HEADER + nonce + cipher.encrypt(nonce, pack(cell), pack((self._place, row)))
             update = f"UPDATE OR ABORT {table} SET {name} = ? WHERE {where}"
             self._database.execute(update, [sealed, *row])
         return len(cells)
@@ -83,7 +84,7 @@ class Column:
             raise BadCiphertext(
                 f"{which} is in the clear; if it is yours, encrypt the column again"
             )
-        body = cell.removeprefix(_MAGIC)
+        body = cell.removeprefix(_HEADER)
         try:
             plain = cipher.decrypt(body[:_NONCE], body[_NONCE:], pack((self._place, row)))
         except (InvalidTag, ValueError):
@@ -127,7 +128,12 @@ def opened(path: Path, table: str, column: str, *, write: bool = False) -> Itera
 
 
 def _is_sealed(cell: object) -> bool:
-    return isinstance(cell, bytes) and cell.startswith(_MAGIC)
+    """A later version's cell is refused, or it would be taken for plaintext and sealed again."""
+    if not (isinstance(cell, bytes) and cell.startswith(_MAGIC)):
+        return False
+    if len(cell) > len(_HEADER) + _NONCE + _TAG:
+        check_version("encrypted cell", found=cell[len(_MAGIC)], known=_VERSION)
+    return cell.startswith(_HEADER)
 
 
 def _quoted(name: str) -> str:
