@@ -1,0 +1,1 @@
+"""What each release stored, which every later one must open. See docs/formats.md."""
