@@ -103,6 +103,7 @@ def make_interrupted(folder):
     with scratch() as live, _created(live) as volume:
         volume.write_bytes("letter", LETTER)
         volume.write_bytes("secret", b"secret")
+        volume.fsync()
         volume.unlink("secret")
         volume.fsync()
         assert volume.status().pending_deletions

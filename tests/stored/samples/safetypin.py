@@ -115,13 +115,14 @@ def make(folder):
 def look(folder):
     fleet = client(folder)
     status = fleet.status()
-    assert {each.user: (each.state, each.guesses_left) for each in status.backups} == {
+    states = {each.user: (each.state, each.guesses_left) for each in status.backups}
+    assert states == {
         "alice": ("stored", 2),
-        "bob": ("stored", 2),
-        "carol": ("spent", 2),
+        "bob": ("unfinished", 2),
+        "carol": ("unfinished", 2),
         "dave": ("spent", 2),
-        "erin": ("spent", 2),
-    }
+        "erin": ("unfinished", 2),
+    }, states
     audits = {each.user: fleet.audit(user=each.user) for each in status.backups}
     return {
         "parameters": fleet.parameters,

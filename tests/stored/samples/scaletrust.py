@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from pinfold.hardware import softhsm
-from pinfold.scaletrust import KeyRevoked, Service
+from pinfold.scaletrust import KeyRevoked, Service, TamperingDetected
 from pinfold.scaletrust import folder as service_folder
 from pinfold.scaletrust.apps import database
 from pinfold.scaletrust.hsm.commands import Arguments, Command, F
@@ -56,7 +56,7 @@ def make(folder):
         bob = service.create_vhsm(folder / "bob.json", batch=10)
         bob.sign(bob.generate_key_pair("touched").name, b"data")
         _touch_the_restored_key(service)
-        with pytest.raises(KeyRevoked):
+        with pytest.raises(TamperingDetected):
             bob.close()
 
 
