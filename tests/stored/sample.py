@@ -23,8 +23,10 @@ from support import ROOT
 
 HERE = Path(__file__).parent
 CURRENT = HERE / ".".join(version("pinfold").split(".")[:2])
+MAX_SIZE = 200_000  # bytes, packed
 OLD, OLD_PYTHON = "/old-laptop", "/old-python"  # where a sample remembers having been
 
+_SCRATCH = Path("/tmp/pinfold-")
 _PBKDF2 = functools.cache(hashlib.pbkdf2_hmac)
 
 
@@ -58,15 +60,15 @@ class Sample:
 
     def seen_in(self, folder):
         """As JSON would give it back."""
-        seen = msgspec.json.encode(self.look(folder)).decode()
-        return json.loads(seen.replace(str(folder), OLD))
+        seen = json.dumps(json.loads(msgspec.json.encode(self.look(folder))))
+        return json.loads(_placeless(seen.encode(), folder, self.name))
 
 
 @contextmanager
 def scratch():
     """Its path is short, as a socket's must be."""
     with (
-        tempfile.TemporaryDirectory(prefix="pinfold-", dir="/tmp") as folder,
+        tempfile.TemporaryDirectory(prefix=_SCRATCH.name, dir=_SCRATCH.parent) as folder,
         mock.patch.object(hashlib, "pbkdf2_hmac", _PBKDF2),
         warnings.catch_warnings(),
     ):
@@ -101,15 +103,15 @@ def pack(folder, out):
                 entry.type = tarfile.DIRTYPE
                 archive.addfile(entry)
             elif path.is_file():
-                entry.size = len(data := _placeless(path, folder))
+                entry.size = len(data := _placeless(path.read_bytes(), folder, path))
                 archive.addfile(entry, io.BytesIO(data))
+    assert out.stat().st_size <= MAX_SIZE, f"{out.name} is over {MAX_SIZE:,} bytes"
 
 
-def _placeless(path, folder):
-    data = path.read_bytes()
+def _placeless(data, folder, source):
     if data.isascii() and b"\0" not in data:
         for here, old in ((sys.executable, OLD_PYTHON), (folder, OLD)):
             data = data.replace(os.fsencode(here), old.encode())
-    for place in (folder, ROOT, sys.executable):
-        assert os.fsencode(place) not in data, f"{path} names {place}"
+    for place in (_SCRATCH, ROOT / "src", ROOT / "tests", sys.executable):
+        assert os.fsencode(place) not in data, f"{source} names {place}"
     return data

@@ -5,6 +5,7 @@ import hashlib
 import re
 import sqlite3
 import traceback
+import zipfile
 from contextlib import closing
 from pathlib import Path
 
@@ -13,7 +14,8 @@ import pytest
 import pinfold
 from pinfold.cks.gnupg.failures import CardError
 from pinfold.cks.known_stores import KnownStore
-from pinfold.errors import NewerFormat
+from pinfold.errors import NewerFormat, Refused
+from pinfold.hardware.enclave.home import DATABASE, IMAGE
 from pinfold.scaletrust import Service
 from stored.sample import CURRENT
 from stored.samples import SAMPLES, cks, holepunch, larch, safetypin, scaletrust
@@ -48,6 +50,10 @@ def encrypt_again(folder):
         column.encrypt(service.tenant(folder / "alice.json"), "main")
 
 
+def recall(folder):
+    KnownStore(cks.URL, folder / "client").fingerprint()
+
+
 def remember_again(folder):
     KnownStore(cks.URL, folder / "client").remember("0" * 64)
 
@@ -62,7 +68,7 @@ CASES = [  # the sample, its file, where the version is, and what opens it if no
     ("larch", "log/larch-log.sqlite", in_sqlite, larch.moved),
     ("cks", "store/cks.json", in_text, None),
     ("cks", "store/sealed.sqlite", in_sqlite, None),
-    ("cks", "client/*.json", in_text, None),
+    ("cks", "client/*.json", in_text, recall),
     ("cks", "client/*.json", in_text, remember_again),
     ("cks-gnupg", "gnupg/pinfold-cks/card.json", in_text, None),
     ("scaletrust-luna", "service/scaletrust.json", in_text, None),
@@ -75,25 +81,46 @@ CASES = [  # the sample, its file, where the version is, and what opens it if no
 ]
 
 
+def unpacked(name):
+    needs(not (hint := SAMPLES[name].missing()), f"a tool ({hint})")
+    return SAMPLES[name].unpacked(CURRENT)
+
+
 @functools.cache
 def refusal(name, file, raise_version, opener):
-    sample = SAMPLES[name]
-    needs(not (hint := sample.missing()), f"a tool ({hint})")
-    with sample.unpacked(CURRENT) as folder:
+    with unpacked(name) as folder:
         [path] = folder.glob(file)
         raise_version(path)
         before = path.read_bytes()
         with pytest.raises((NewerFormat, CardError)) as caught:
-            (opener or sample.look)(folder)
+            (opener or SAMPLES[name].look)(folder)
         assert path.read_bytes() == before
     return caught.value
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case[1])
+def marked(case):
+    starts_an_enclave = case[1] in ("alice.json", "ciphertext", "shop.db")
+    return pytest.param(case, id=case[1], marks=[pytest.mark.slow] * starts_an_enclave)
+
+
+@pytest.mark.parametrize("case", [marked(case) for case in CASES])
 def test_a_newer_file_is_refused_in_a_line(case):
     assert re.fullmatch(r".* (format|version) 99, .*this Pinfold reads.*", str(refusal(*case)))
 
 
+@pytest.mark.parametrize(("name", "home"), [("cks", "store"), ("scaletrust-luna", "service")])
+def test_a_later_releases_enclave_is_refused_by_its_measurement(name, home):
+    with unpacked(name) as folder:
+        with zipfile.ZipFile(path := folder / home / IMAGE, "a") as image:
+            image.writestr("pinfold/later.py", "")
+        measurement = hashlib.sha256(path.read_bytes()).hexdigest()
+        before = (folder / home / DATABASE).read_bytes()
+        with pytest.raises(Refused, match=f"not an enclave that you trust.* is {measurement}$"):
+            SAMPLES[name].look(folder)
+        assert (folder / home / DATABASE).read_bytes() == before
+
+
+@pytest.mark.slow
 def test_every_check_of_a_version_has_a_case():
     errors = [refusal(*case) for case in CASES]
     errors += [error.__context__ for error in errors if error.__context__]

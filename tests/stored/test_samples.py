@@ -1,101 +1,51 @@
 """Every release's samples open whole, and between them they hold every stored `Format`."""
 
-import ast
-import functools
-import importlib
-import json
-import re
+import tarfile
 import warnings
 from contextlib import contextmanager
-from pathlib import Path
 from unittest import mock
 
 import pytest
 
-import pinfold
-import pinfold_backends
-from pinfold.common.encoding import Format
-from pinfold.errors import NewerFormat, PinfoldError
-from stored.sample import CURRENT, HERE, known_then
+from pinfold.cks import client
+from pinfold.errors import PinfoldError
+from pinfold.hardware.enclave import image, trust
+from pinfold.hardware.enclave.home import IMAGE
+from pinfold.holepunch import original
+from pinfold.larch import refresh
+from pinfold.larch.client import journal, resharing, totp
+from pinfold.larch.log import devices
+from pinfold.safetypin import envelope
+from pinfold.safetypin.client import backup, escrow
+from pinfold.safetypin.provider import shelf
+from pinfold.scaletrust import session
+from stored.records import stored_formats
+from stored.sample import CURRENT
 from stored.samples import SAMPLES
-from support import needs
+from stored.steps import ARCHIVES, STEPS, formats_read
 
-RELEASES = sorted(path.parent for path in HERE.glob("*/safetypin.tar.xz"))
-LOOK = "everything_is_listed_as_it_was"
-STEPS = [
-    (release, name, step)
-    for release in RELEASES
-    for name in sorted(path.name.removesuffix(".tar.xz") for path in release.glob("*.tar.xz"))
-    for step in (LOOK, *(use.__name__ for use in SAMPLES[name].uses))
-]
-
-MESSAGES = re.compile(r"(request|reply)( (to|from) .*)?|report of a commander|parcel of keys")
-WITHOUT_A_SAMPLE = {}
-NOT_REFUSED_BY_NAME = {}
-
-
-def run(release, name, step):
-    sample = SAMPLES[name]
-    with sample.unpacked(release) as folder:
-        if step == LOOK:
-            then = json.loads(sample.facts(release).read_text("ascii"))
-            assert known_then(sample.seen_in(folder), then) == then
-        else:
-            next(use for use in sample.uses if use.__name__ == step)(folder)
-
-
-@functools.cache
-def formats_read(release, name, step):
-    """Runs a step. For each format that parses bytes from before it, how many parses came first."""
-    needs(not (hint := SAMPLES[name].missing()), f"a tool ({hint})")
-    encode, decode, written, parsed, first = Format.encode, Format.decode, set(), [], {}
-
-    def encoding(form, value):
-        written.add((form, data := encode(form, value)))
-        return data
-
-    def decoding(form, data):
-        if (form, bytes(data)) not in written:
-            first.setdefault(form, len(parsed))
-        parsed.append(form)
-        return decode(form, data)
-
-    with mock.patch.multiple(Format, encode=encoding, decode=decoding):
-        run(release, name, step)
-    return first
-
-
-@functools.cache
-def stored_formats():
-    """By name. Each that the source defines must be found, in a module or one step below."""
-    found, named = set(), set()
-    for package in (Path(each.__file__).parent for each in (pinfold, pinfold_backends)):
-        for path in package.rglob("*.py"):
-            if re.search(r"\bFormat[\[(]", text := path.read_text("utf-8")):
-                parts = path.relative_to(package.parent).with_suffix("").parts
-                module = importlib.import_module(".".join(parts).removesuffix(".__init__"))
-                for value in vars(module).values():
-                    inside = getattr(value, "__dict__", {}).values()
-                    found |= {each for each in (value, *inside) if isinstance(each, Format)}
-                named |= set(_names_in(text))
-    assert named <= {form.name for form in found}
-    return sorted((f for f in found if not MESSAGES.fullmatch(f.name)), key=lambda f: f.name)
-
-
-def _names_in(source):
-    for node in ast.walk(ast.parse(source)):
-        match node:
-            case ast.Call(ast.Subscript(ast.Name("Format")) | ast.Name("Format"), [name, *_]):
-                yield from [name.value] if isinstance(name, ast.Constant) else []
+FORMATS = stored_formats()
+# These are reached only by way of another record, which must be refused in their stead.
+HELD_IN = {
+    envelope.INNER: (shelf.ITEM, shelf._ESCROW),
+    backup.CONTENTS: (shelf.ITEM,),
+    escrow.SAVED: (shelf._ESCROW,),
+    resharing._LETTER: (devices._LETTERS,),
+    refresh.REFRESH: (devices._LETTERS,),
+}
+CACHES = {totp.PREPARED, original._PLACE}  # made afresh if they cannot be read
+PASSED_OVER = {journal.ENTRY}  # and kept, so that an older device works beside a newer
+REFUSED = [form for form in FORMATS if form not in {*HELD_IN, *CACHES, *PASSED_OVER}]
 
 
 def readers():
     """For each format that this release's samples hold, the step that reaches it soonest."""
     found = {}
-    for step in (step for step in STEPS if step[0] == CURRENT):
-        for form, place in formats_read(*step).items():
-            found[form] = min(found.get(form, (place, step)), (place, step))
-    return {form: step for form, (_, step) in found.items()}
+    for step in (step for step in STEPS if step.release == CURRENT):
+        for form, place in formats_read(step).items():
+            if form not in found or place < formats_read(found[form])[form]:
+                found[form] = step
+    return found
 
 
 @contextmanager
@@ -106,13 +56,12 @@ def heard():
         try:
             yield said
         except PinfoldError as error:
-            said.append(error)
-        said += [each.message for each in caught]
+            said.append(str(error))
+        said += [str(each.message) for each in caught]
 
 
-@pytest.mark.parametrize("step", STEPS, ids=lambda step: f"{step[0].name}-{step[1]}-{step[2]}")
-def test_a_sample_opens_whole_and_stays_in_use(step):
-    formats_read(*step)
+def marked(step):
+    return pytest.param(step, id=str(step), marks=getattr(step.use, "pytestmark", ()))
 
 
 def test_this_release_has_every_sample():
@@ -120,15 +69,39 @@ def test_this_release_has_every_sample():
     assert not lacking, f"run: python tests/stored/make.py {' '.join(lacking)}"
 
 
+def test_the_enclave_of_every_sample_is_still_trusted():
+    found = {}
+    for path in ARCHIVES:
+        with tarfile.open(path) as archive:
+            for entry in (each for each in archive if each.name.endswith(IMAGE)):
+                found[image.measure(archive.extractfile(entry).read()).hex()] = path
+    assert found
+    for measurement, path in found.items():
+        listed = trust.released(client.PROGRAM) | trust.released(session.PROGRAM)
+        assert measurement in listed, f"released.txt has lost the enclave of {path}"
+
+
+@pytest.mark.parametrize("step", [marked(step) for step in STEPS])
+def test_a_sample_opens_whole_and_stays_in_use(step):
+    formats_read(step)
+
+
+@pytest.mark.slow
 def test_every_stored_format_is_in_a_sample():
-    read = readers()
-    assert {form.name for form in stored_formats() if form not in read} == set(WITHOUT_A_SAMPLE)
+    read = {form for step in STEPS for form in formats_read(step)}
+    assert [form.name for form in FORMATS if form not in read | {totp.PREPARED}] == []
 
 
-@pytest.mark.parametrize("form", stored_formats(), ids=lambda form: form.name)
-def test_an_older_pinfold_refuses_a_newer_format_by_name(form):
-    step = readers().get(form)
+@pytest.mark.slow
+@pytest.mark.parametrize("form", REFUSED, ids=lambda form: form.name)
+def test_an_older_pinfold_refuses_a_newer_record_by_name(form):
+    step = readers()[form]
     with mock.patch.object(form, "version", form.version - 1), heard() as said:
-        run(*step)
-    assert isinstance(said[0], NewerFormat), said
-    assert re.fullmatch(f"the {form.name} is in format .*; upgrade Pinfold", str(said[0]))
+        step.run()
+    refusal = f"the {form.name} is in format {form.version}, newer than the format"
+    assert any(refusal in line for line in said), said
+
+
+@pytest.mark.parametrize("inner", HELD_IN, ids=lambda form: form.name)
+def test_a_record_is_as_new_as_any_that_it_holds(inner):
+    assert all(outer.version >= inner.version for outer in HELD_IN[inner])

@@ -67,6 +67,7 @@ def look(folder):
         }
 
 
+@pytest.mark.slow
 def keys_work_within_their_policies(folder):
     with opened(folder) as store:
         alice = store.account("alice", "alice's phone")
@@ -86,6 +87,7 @@ def keys_work_within_their_policies(folder):
         assert signs(store.account("alice", "bob's password"), new)
 
 
+@pytest.mark.slow
 def keys_migrate_to_the_present_enclave(folder):
     with opened(folder) as old, scratch() as new, Store.create(new / "s", new / "a") as store:
         there = join(store, "alice")

@@ -7,6 +7,8 @@ import time
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from unittest import mock
 
+import pytest
+
 from pinfold.cks import Store
 from pinfold.cks.gnupg import card
 from stored.sample import Sample, put_back
@@ -46,6 +48,7 @@ def look(folder):
     return {"card": card.load(folder / "gnupg/pinfold-cks")}
 
 
+@pytest.mark.slow
 def gpg_needs_no_new_setup(folder):
     ours = "pinfold-cks/card.json", "pinfold-cks/scdaemon", "gpg-agent.conf"
     put_back(folder, "store/cks.json", *(f"gnupg/{name}" for name in ours))

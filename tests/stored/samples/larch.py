@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 import warnings
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from unittest import mock
 
 import pytest
@@ -16,10 +16,12 @@ from fido2.server import Fido2Server
 from fido2.webauthn import AttestedCredentialData
 
 from pinfold.errors import Refused
+from pinfold.hardware.block_store import SqliteStore
 from pinfold.larch import LogWarning, Policy, Vault, links
 from pinfold.larch.browser import installer
 from pinfold.larch.client.totp import PREPARED_FILE
-from pinfold.larch.log.folder import LogFolder
+from pinfold.larch.log.folder import DATABASE, LogFolder
+from pinfold.larch.log.presignatures import _SEEN
 from pinfold.safetypin import Deployment, Parameters
 from stored.sample import OLD, Sample, put_back
 
@@ -42,6 +44,14 @@ def _on_the_old_laptop(folder):
         yield
 
 
+@contextmanager
+def _warned(words):
+    """Unlike `pytest.warns`, it lets an error through as it is."""
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        yield
+    assert any(words in str(each.message) for each in caught), caught
+
+
 def moved(folder, name="vault", logs=("log",)):
     vault = Vault(folder / name)
     for log in logs:
@@ -50,7 +60,7 @@ def moved(folder, name="vault", logs=("log",)):
 
 
 def _site():
-    return Fido2Server({"id": "shop.example", "name": "Shop"})
+    return Fido2Server({"id": "shop.example", "name": "Shop"}, verify_top_origin=lambda _: False)
 
 
 def _register(vault, folder):
@@ -87,30 +97,32 @@ def make(folder):
         vault.remove("password", "old")
         vault.add_totp("bank", base64.b32encode(SEED).decode())
         vault.add_totp("work", base64.b32encode(SEED).decode(), algorithm="SHA256", digits=8)
-        vault.totp("bank")
         vault.backup(Deployment.create(folder / "fleet", parameters), user="alice", pin=PIN)
         phone = vault.add_device(folder / "phone", name="phone")
         vault.add_device(folder / "stolen", name="stolen").password("mail")
         phone.revoke("stolen")  # which the first vault has yet to hear of
         phone.replenish(4)
         phone.set_policy(Policy(objection_seconds=CENTURY))
-    assert not (folder / "vault" / PREPARED_FILE).exists()
+        phone.prepare_totp()
+    (folder / "phone" / PREPARED_FILE).unlink()  # megabytes, and a cache; the log keeps its half
     installed = installer.install(folder / "vault", profile=folder / "browser")
     shutil.move(installed.launcher, folder / "launcher")
     shutil.rmtree(folder / "browser")
 
 
 def look(folder):
-    with pytest.warns(LogWarning, match="'phone' asks for"):
+    with _warned("'phone' asks for"):
         facts = _all_of(moved(folder))
     assert [each.name for each in facts["accounts"]] == ["shop", "mail", "bank", "work"]
     assert len(facts["status"].proposals) == 2
     return facts
 
 
+@pytest.mark.slow
 def passwords_and_passkeys_log_in(folder):
     phone = moved(folder, "phone")
-    with pytest.warns(LogWarning, match="a looser policy"):
+    with _warned("a looser policy"):
+        phone.audit()
         proposals = phone.status().proposals
     with warnings.catch_warnings(action="ignore", category=LogWarning):
         for proposal in proposals:
@@ -120,22 +132,33 @@ def passwords_and_passkeys_log_in(folder):
         assert device.password("mail") == PASSWORD
         _log_in(device, folder)
     assert vault.add_password("news") == phone.password("news")
-    names = [record.name for record in vault.audit()]
-    assert names == ["shop", "old", "bank", "mail", "mail", "shop", "mail", "shop", "news"]
+    with _warned("'phone' dealt presignatures"):
+        names = [record.name for record in vault.audit()]
+    assert names == ["shop", "old", "mail", "mail", "shop", "mail", "shop", "news"]
 
 
+@pytest.mark.slow
 def codes_are_right(folder):
     with warnings.catch_warnings(action="ignore", category=LogWarning):
-        vault = moved(folder)
-        for name, digits, algorithm in (("bank", 6, SHA1), ("work", 8, SHA256)):
-            found = vault.totp(name)
+        for device, name, digits, algorithm in (
+            ("vault", "bank", 6, SHA1),
+            ("phone", "work", 8, SHA256),
+        ):
+            found = moved(folder, device).totp(name)
             assert found.code == TOTP(SEED, digits, algorithm(), 30).generate(found.time).decode()
+
+
+def an_offers_id_stays_used(folder):
+    """Only a thief offers one again, so this reads the log as it then would."""
+    with closing(SqliteStore(folder / "log" / DATABASE)) as log:
+        marks = [_SEEN.load(log.get(key)) for key in log.keys("user/") if "/offer/" in key]
+    assert marks == [True, True]
 
 
 def a_revoked_device_can_only_audit(folder):
     with warnings.catch_warnings(action="ignore", category=LogWarning):
         stolen = moved(folder, "stolen")
-        assert [record.name for record in stolen.audit()] == ["shop", "old", "bank", "mail"]
+        assert [record.name for record in stolen.audit()] == ["shop", "old", "mail"]
         with pytest.raises(Refused, match="revoked"):
             stolen.password("mail")
 
@@ -182,6 +205,7 @@ SAMPLES = (
         (
             passwords_and_passkeys_log_in,
             codes_are_right,
+            an_offers_id_stays_used,
             a_revoked_device_can_only_audit,
             the_backup_restores,
             an_installed_extension_reaches_its_host,

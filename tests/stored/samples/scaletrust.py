@@ -72,6 +72,7 @@ def look(folder):
         return facts
 
 
+@pytest.mark.slow
 def keys_work_unless_revoked(folder):
     with Service(folder / "service") as service:
         alice = service.tenant(folder / "alice.json")
