@@ -122,10 +122,11 @@ def look(folder):
 def passwords_and_passkeys_log_in(folder):
     phone = moved(folder, "phone")
     with _warned("a looser policy"):
-        phone.audit()
-        proposals = phone.status().proposals
+        status = phone.status()
+        if problem := status.logs[0].problem:
+            raise Refused(problem)
     with warnings.catch_warnings(action="ignore", category=LogWarning):
-        for proposal in proposals:
+        for proposal in status.proposals:
             phone.object(proposal.id)
     vault = moved(folder)
     for device in (vault, phone):
