@@ -39,6 +39,16 @@ class Inode:
     named_on_disk: bool = False  # whether a name of its has been, if only as another file's
     handles: int = 0
 
+    @classmethod
+    def new(
+        cls, number: int, generation: int, mode: int, owner: tuple[int, int], now: int, rng: Random
+    ) -> "Inode":
+        is_directory = S_ISDIR(mode)
+        inode = cls(number, generation, mode, 1 + is_directory, *owner)
+        inode.atime = inode.mtime = inode.ctime = now
+        inode.salt = rng(16) if is_directory else b""
+        return inode
+
     @property
     def id(self) -> int:
         """Never that of another file, unlike its number."""

@@ -1,6 +1,5 @@
 """Every inode: which numbers are in use, which have changed, and whose keys are waiting to go."""
 
-from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import suppress
 from errno import ENOSPC
@@ -8,6 +7,7 @@ from errno import ENOSPC
 from pinfold.common.randomness import Random
 from pinfold.errors import StoreDamaged
 from pinfold.hardware.disk import BLOCK, EMPTY_BLOCK, Disk
+from pinfold.holepunch.cache import Cache
 from pinfold.holepunch.errors import failure
 from pinfold.holepunch.inode import FREE_SLOT, SLOT_SIZE, Inode
 from pinfold.holepunch.keys.scheme import Keys
@@ -25,12 +25,11 @@ _MARK = b"\xff" * SLOT_SIZE
 class InodeTable:
     def __init__(self, disk: Disk, keys: Keys, most_groups: int, cached: int, rng: Random) -> None:
         self._disk, self._keys, self._most_groups = disk, keys, most_groups
-        self._cached, self._rng = cached, rng
+        self._cache, self._rng = Cache[Inode](cached), rng
         self.maps: list[int] = []  # by group: a bit for each number that is taken
         self.count = 0
         self._with_room: tuple[set[int], set[int]] = set(), set()  # for files, and for directories
         self._filling: list[int | None] = [None, None]
-        self._cache: OrderedDict[int, Inode] = OrderedDict()
         self.open: dict[int, Inode] = {}
         self.unflushed: dict[int, Inode] = {}
         self.changed: dict[int, Inode | None] = {}  # None for one that is deleted
@@ -68,11 +67,10 @@ class InodeTable:
         """None if there is none. Raises StoreDamaged."""
         if number in self.changed:
             return self.changed[number]
-        if inode := self._cache.get(number):
-            self._cache.move_to_end(number)
+        if inode := self._cache.use(number):
             return inode
         if inode := self.open.get(number) or self.read(number):
-            self._remember(inode)
+            self._cache.keep(number, inode)
         return inode
 
     def peek(self, number: int, *, keep: bool = False) -> Inode:
@@ -163,7 +161,7 @@ class InodeTable:
                 blocks[at][start : start + SLOT_SIZE] = slot
             if inode:
                 inode.stored = inode.named_on_disk = True
-                self._remember(inode)
+                self._cache.keep(number, inode)
         self.changed, self._new_groups = {}, 0
         self.touched_blocks = {number // SLOTS_PER_BLOCK for number in self.waiting}
         return {(INODES, at): bytes(block) for at, block in blocks.items()}
@@ -192,8 +190,3 @@ class InodeTable:
             with_room.discard(group)
         else:
             with_room.add(group)
-
-    def _remember(self, inode: Inode) -> None:
-        self._cache[inode.number] = inode
-        if len(self._cache) > self._cached:
-            self._cache.popitem(last=False)

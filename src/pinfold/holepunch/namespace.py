@@ -1,5 +1,6 @@
 """Directories as POSIX has them. Whoever calls has checked the permissions, as the kernel does."""
 
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from errno import (
@@ -26,8 +27,13 @@ from pinfold.holepunch.trash import Trash
 MAX_NAME, MAX_TARGET, MAX_LINKS = 255, 4095, 2**31 - 1
 TO_ADD = 2 * (MAX_DEPTH + FAN_OUT)  # blocks, if a leaf splits
 TO_REMOVE = 2 * MAX_DEPTH
+TOP_MODE = S_IFDIR | 0o755  # of the root and the trash
 
 Owner = tuple[int, int]
+
+
+def own_user() -> Owner:
+    return os.getuid(), os.getgid()
 
 
 class Namespace:
@@ -41,7 +47,7 @@ class Namespace:
     def create_top(self, owner: Owner) -> None:
         self._storage.make_room(TO_ADD)
         for number in (ROOT, TRASH):
-            inode = self._new(S_IFDIR | 0o755, owner)
+            inode = self._new(TOP_MODE, owner)
             assert inode.number == number
             inode.generation, inode.extra = 0, ROOT
 
@@ -210,11 +216,8 @@ class Namespace:
         return self.directories.find(directory, name)
 
     def _new(self, mode: int, owner: Owner) -> Inode:
-        is_directory, rng, now = S_ISDIR(mode), self._storage.rng, self._files.now()
-        number = self._inodes.take_number(directory=is_directory)
-        inode = Inode(number, int.from_bytes(rng(4)), mode, 1 + is_directory, *owner)
-        inode.atime = inode.mtime = inode.ctime = now
-        inode.salt = rng(16) if is_directory else b""
+        number, rng = self._inodes.take_number(directory=S_ISDIR(mode)), self._storage.rng
+        inode = Inode.new(number, int.from_bytes(rng(4)), mode, owner, self._files.now(), rng)
         self._inodes.touch(inode)
         return inode
 

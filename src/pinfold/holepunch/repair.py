@@ -1,6 +1,5 @@
 """Makes a damaged store sound again. What cannot be read is given up, and nothing else."""
 
-import os
 from contextlib import suppress
 from stat import S_IFDIR
 
@@ -10,7 +9,7 @@ from pinfold.holepunch.directories import kind_in, number_in
 from pinfold.holepunch.filesystem import FileSystem
 from pinfold.holepunch.inode import ROOT, TRASH, Inode
 from pinfold.holepunch.layout import GROUP
-from pinfold.holepunch.namespace import TO_ADD
+from pinfold.holepunch.namespace import TO_ADD, TOP_MODE, own_user
 
 FOUND = b"lost+found"
 
@@ -48,13 +47,12 @@ def repair(system: FileSystem) -> None:
 
 
 def _make_top(system: FileSystem, number: int) -> None:
-    storage, now = system.storage, system.files.now()
+    storage = system.storage
     storage.make_room(0, deleting=True)
     storage.keys.reset_group(0, for_directories=True)
     storage.commit()
-    top = Inode(number, 0, S_IFDIR | 0o755, 2, os.getuid(), os.getgid(), extra=ROOT)
-    top.atime = top.mtime = top.ctime = now
-    top.salt, top.stored = storage.rng(16), True
+    top = Inode.new(number, 0, TOP_MODE, own_user(), system.files.now(), storage.rng)
+    top.extra, top.stored = ROOT, True
     storage.inodes.maps[0] |= 1 << number
     storage.inodes.touch(top)
     storage.forget_names(top)

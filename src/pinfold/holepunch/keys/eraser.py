@@ -5,10 +5,9 @@ stays in memory. As the Holepunch paper describes it, a deletion is not journall
 not erased.
 """
 
-from collections import OrderedDict
-
 from pinfold.errors import StoreDamaged
 from pinfold.hardware.disk import BLOCK
+from pinfold.holepunch.cache import Cache
 from pinfold.holepunch.keys.root import BOTH, load_root, seal_root, twice
 from pinfold.holepunch.keys.scheme import Keys
 from pinfold.holepunch.layout import GROUP, KEYS, TABLE, Blocks, Place
@@ -44,7 +43,7 @@ class EraserKeys(Keys):
     def _prepare(self) -> None:
         self._levels = widths(self._settings.groups)
         self._upper: dict[Node, bytearray] = {(len(self._levels), 0): bytearray(_ROOT_SIZE)}
-        self._cache: OrderedDict[int, bytearray] = OrderedDict()
+        self._cache = Cache[bytearray](self._cache_blocks)
         self._changed: dict[int, bytearray] = {}
         self._erases = False
 
@@ -107,9 +106,9 @@ class EraserKeys(Keys):
             self._journal.apply(blocks, next_key)
         else:
             self._journal.commit(others | blocks, next_key)
-        self._cache.update(self._changed)
+        for leaf, entries in self._changed.items():
+            self._cache.keep(leaf, entries)
         self._changed, self._erases = {}, False
-        self._trim_cache()
 
     def blocks_for(self, groups: int, directory_groups: int) -> int:
         return len(self._changed) * len(self._levels) + 2
@@ -119,15 +118,11 @@ class EraserKeys(Keys):
         return sum(map(len, self._upper.values()))
 
     def _leaf(self, leaf: int) -> bytearray:
-        if entries := self._changed.get(leaf):
-            return entries
-        if entries := self._cache.get(leaf):
-            self._cache.move_to_end(leaf)
+        if entries := self._changed.get(leaf) or self._cache.use(leaf):
             return entries
         if not (entries := self._read((0, leaf))):
             raise StoreDamaged(f"block {leaf} of the file key tree is damaged")
-        self._cache[leaf] = entries
-        self._trim_cache()
+        self._cache.keep(leaf, entries)
         return entries
 
     def _leaf_or_new(self, leaf: int) -> bytearray:
@@ -140,10 +135,6 @@ class EraserKeys(Keys):
         block = self._disk.read(*place_of(node, self._levels))
         entries = open_child(self._upper[_parent(node)], node[1], block)
         return bytearray(entries) if entries else None
-
-    def _trim_cache(self) -> None:
-        while len(self._cache) > self._cache_blocks:
-            self._cache.popitem(last=False)
 
 
 def _parent(node: Node) -> Node:

@@ -1,12 +1,12 @@
 """Holepunch's keys: deletion by a puncture (sections 3.3 and 3.4.2), and the refresh (3.4.3)."""
 
-from collections import OrderedDict
 from contextlib import suppress
 from functools import lru_cache
 from struct import Struct
 from typing import NamedTuple
 
 from pinfold.errors import StoreDamaged
+from pinfold.holepunch.cache import Cache
 from pinfold.holepunch.keys.key_tree import CHUNK_SIZE, FAN_OUT, NODES_PER_CHUNK, KeyTree, chunks_in
 from pinfold.holepunch.keys.root import BOTH, load_root, open_root, seal_root, twice
 from pinfold.holepunch.keys.scheme import Keys
@@ -41,7 +41,7 @@ class HolepunchKeys(Keys):
 
     def _prepare(self) -> None:
         self._tree = KeyTree(self._disk, self._rng)
-        self._cache: OrderedDict[int, TableBlock] = OrderedDict()
+        self._cache = Cache[TableBlock](self._cache_blocks)
         self._changed: dict[int, TableBlock] = {}  # by group
         self._to_puncture: list[TableBlock] = []  # those of them that are on the disk
         self._chunks: set[int] = set()  # of the PPRF key, that have changed
@@ -106,9 +106,9 @@ class HolepunchKeys(Keys):
             self._commit(blocks, rotate=rotate or (bool(self._to_puncture) and not refresh))
         else:
             self._journal.commit(blocks)
-        self._cache.update(self._changed)
+        for group, block in self._changed.items():
+            self._cache.keep(group, block)
         self._changed, self._to_puncture, self._must_refresh = {}, [], False
-        self._trim_cache()
         self.resume()
 
     def resume(self) -> None:
@@ -186,15 +186,11 @@ class HolepunchKeys(Keys):
         self._journal.commit(blocks | twice(0, root), next_key)
 
     def _block(self, group: int) -> TableBlock:
-        if block := self._changed.get(group):
-            return block
-        if block := self._cache.get(group):
-            self._cache.move_to_end(group)
+        if block := self._changed.get(group) or self._cache.use(group):
             return block
         if not (block := self._read(group, self.pprf)):
             raise StoreDamaged(f"block {group} of the file key table is damaged")
-        self._cache[group] = block
-        self._trim_cache()
+        self._cache.keep(group, block)
         return block
 
     def _read(self, group: int, pprf: Pprf) -> TableBlock | None:
@@ -208,10 +204,6 @@ class HolepunchKeys(Keys):
         with suppress(ValueError):  # the tag is punctured, or is no tag
             return TableBlock.opened(group, block, pprf(tag_of(block)))
         return None
-
-    def _trim_cache(self) -> None:
-        while len(self._cache) > self._cache_blocks:
-            self._cache.popitem(last=False)
 
 
 @lru_cache(maxsize=1)  # every operation asks
