@@ -18,3 +18,5 @@ def test_key_memory_is_within_the_papers_bound():
     needs(not mounts.lacking(), "FUSE")
     figures = list(holepunch.growth((200, 600), sample=50, rounds=1))
     assert [figure.met for figure in figures if "bound" in figure.what] == [True, True]
+    judged = [f.what.split(":")[0] for f in figures if "the first" in f.what and f.met is not None]
+    assert judged == ["stat", "read", "delete", "create"]

@@ -19,6 +19,7 @@ Steps = dict[str, Callable[[str], object]]
 
 _MIB = 2**20
 _SMALL = bytes(384)  # the paper's files have 256 to 512 bytes
+_AGAIN = "stat again"  # on a new mount too, but the host has just read the same blocks
 _TARGETS = {"write": 0.7, "read": 0.7, "create": 0.5, "stat": 0.5, "delete": 0.5}
 
 
@@ -70,7 +71,8 @@ def growth(
                 yield Figure(f"{what} among {size:,} files", times[what][-1], "µs")
             yield from _key_memory(subject, size)
     for what, (first, *_, last) in times.items():
-        yield Figure(f"{what}: the last time over the first", last / first, "times").at_most(2)
+        ratio = Figure(f"{what}: the last time over the first", last / first, "times")
+        yield ratio if what == _AGAIN else ratio.at_most(2)
 
 
 def _large_file(subject: Subject, mib: int) -> dict[str, float]:
@@ -100,8 +102,8 @@ def _small_files(subject: Subject, files: int) -> dict[str, float]:
 
 def _each_once(subject: Subject, numbers: list[int]) -> dict[str, float]:
     """It leaves as many files as it found."""
-    steps: Steps = {"stat": os.stat, "read": _read, "delete": os.unlink, "create": _create}
-    return _on_new_mounts(subject, steps, numbers)
+    looks: Steps = {"stat": os.stat, _AGAIN: os.stat, "read": _read}
+    return _on_new_mounts(subject, looks | {"delete": os.unlink, "create": _create}, numbers)
 
 
 def _on_new_mounts(subject: Subject, steps: Steps, numbers: list[int]) -> dict[str, float]:
