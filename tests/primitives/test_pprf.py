@@ -16,12 +16,13 @@ def ggm(bits, seed=SEED):
     return seed
 
 
-@pytest.mark.parametrize("depth", [1, 2, 6])
+@pytest.mark.parametrize("depth", [1, 2, 5, 6, 8])
 def test_each_puncture_forgets_one_point_and_keeps_the_rest(depth):
     pprf, left = Pprf.from_seed(depth, SEED), list(range(2**depth))
+    values = [ggm(f"{x:0{depth}b}") for x in left]
     Random(depth).shuffle(left)
     while left:
-        assert [pprf(x) for x in left] == [ggm(f"{x:0{depth}b}") for x in left]
+        assert [pprf(x) for x in left] == [values[x] for x in left]
         pprf.puncture(gone := left.pop())
         for call in (pprf, pprf.puncture):
             with pytest.raises(Punctured):

@@ -8,7 +8,6 @@ import errno
 import os
 import stat
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
@@ -123,8 +122,10 @@ class FileDisk:
     def read(self, region: str, first: int, count: int = 1) -> bytes:
         size = count * BLOCK
         for _ in range(_READS):
-            with suppress(OSError):
+            try:
                 return os.pread(self._files[region], size, first * BLOCK).ljust(size, b"\0")
+            except OSError:
+                continue
         raise Unreadable(f"cannot read block {first} of {self._folder / region}")
 
     def write(self, region: str, first: int, data: bytes | memoryview) -> None:

@@ -164,7 +164,7 @@ class InodeTable:
                 self._cache.keep(number, inode)
         self.changed, self._new_groups = {}, 0
         self.touched_blocks = {number // SLOTS_PER_BLOCK for number in self.waiting}
-        return {(INODES, at): bytes(block) for at, block in blocks.items()}
+        return {(INODES, at): bytes(blocks.pop(at)) for at in list(blocks)}  # never all twice
 
     def _add_group(self, directory: bool) -> int:
         group = len(self.maps)

@@ -13,7 +13,7 @@ from pinfold.common.randomness import Random
 from pinfold.hardware.disk import BLOCK, EMPTY_BLOCK, Disk, blocks_in, padded
 from pinfold.holepunch.layout import JOURNAL, Blocks
 from pinfold.holepunch.master import Master
-from pinfold.holepunch.sealing import derive, open_once, seal_once
+from pinfold.holepunch.sealing import TAG_SIZE, derive, open_once, seal_once_into
 
 MIN_BLOCKS, MAX_BLOCKS = 256, 8192
 HEADER = Struct(">32sI")  # a salt, and the length of the sealed record that follows
@@ -41,15 +41,14 @@ class Journal:
 
     def commit(self, blocks: Blocks, next_key: bytes | None = None) -> None:
         """Returns once the blocks are durable and, with `next_key`, the old master key is gone."""
-        salt, record = self._rng(32), (next_key, [(*at, data) for at, data in blocks.items()])
-        sealed = seal_once(derive(self.master.key, "journal", salt), msgspec.msgpack.encode(record))
-        if blocks_in(HEADER.size + len(sealed)) > self._size:
+        record = _sealed_record(self.master.key, self._rng(32), blocks, next_key)
+        if len(record) > self._size * BLOCK:
             raise AssertionError(f"{len(blocks)} blocks do not fit a journal of {self._size}")
         if not self._is_in_use and self.is_clear():  # or else a lost record would leave no sign
             self.disk.write(JOURNAL, 0, _IN_USE)
         self._is_in_use = True
         self.disk.sync()  # all that the new blocks point to
-        self.disk.write(JOURNAL, 0, padded(HEADER.pack(salt, len(sealed)) + sealed))
+        self.disk.write(JOURNAL, 0, record)
         self.disk.sync()
         self.apply(blocks, next_key)
 
@@ -90,3 +89,15 @@ def read_record(master_key: bytes, data: bytes) -> tuple[Blocks, bytes | None] |
         return None
     next_key, blocks = _DECODER.decode(record)
     return {(region, at): block for region, at, block in blocks if len(block) == BLOCK}, next_key
+
+
+def _sealed_record(
+    master_key: bytes, salt: bytes, blocks: Blocks, next_key: bytes | None
+) -> memoryview:
+    """In whole blocks. It is sealed where it will lie, since a copy may take 32 MiB."""
+    data = msgspec.msgpack.encode((next_key, [(*at, block) for at, block in blocks.items()]))
+    length = len(data) + TAG_SIZE
+    record = memoryview(bytearray(blocks_in(HEADER.size + length) * BLOCK))
+    HEADER.pack_into(record, 0, salt, length)
+    seal_once_into(derive(master_key, "journal", salt), data, record[HEADER.size :][:length])
+    return record

@@ -24,7 +24,9 @@ CHUNK = CHUNK_BLOCKS * BLOCK
 
 IS_CHUNK, IS_BRANCH, IS_NAMES = 1, 2, 3
 POINTER = Struct(f">BI{KEY_SIZE}s{TAG_SIZE}s{CHUNK_BLOCKS}I")  # kind, length, key, check, blocks
+_POINTER_HEAD = Struct(f">BI{KEY_SIZE}s{TAG_SIZE}sI")  # with only its first block
 NO_POINTER = bytes(POINTER.size)
+_BRANCH = Struct(f"{POINTER.size}s" * FAN_OUT)
 _UNUSED = (0,) * CHUNK_BLOCKS
 _WEIGHT = {IS_CHUNK: 1, IS_BRANCH: 2, IS_NAMES: 6}  # about the bytes of memory for a byte on disk
 
@@ -43,8 +45,9 @@ def blocks_of(pointer: bytes) -> tuple[int, ...]:
 
 def parse(kind: int, data: bytes) -> Any:
     if kind == IS_BRANCH:
-        starts = range(0, len(data), POINTER.size)
-        return [data[at : at + POINTER.size] if data[at] else None for at in starts]
+        if len(data) != _BRANCH.size:
+            raise StoreDamaged(f"a branch has {len(data)} bytes, and not {_BRANCH.size}")
+        return [child if child[0] else None for child in _BRANCH.unpack(data)]
     return _NAMES.decode(data) if kind == IS_NAMES else data
 
 
@@ -100,11 +103,12 @@ class Nodes:
         """Writes a node at once, and returns its pointer."""
         key, size = self._rng(KEY_SIZE), len(data)
         sealed, blocks = seal_once(key, data), self.space.take(blocks_in(size))
-        body = memoryview(
-            sealed[:size].ljust(len(blocks) * BLOCK, b"\0") if size % BLOCK else sealed
-        )
-        for at, count in runs(blocks):
-            self._disk.write(DATA, blocks[at], body[at * BLOCK : (at + count) * BLOCK])
+        body = sealed[:size].ljust(len(blocks) * BLOCK, b"\0") if size % BLOCK else sealed
+        if size < BLOCK:
+            self._disk.write(DATA, blocks[0], body)
+        else:
+            for at, count in runs(blocks):
+                self._disk.write(DATA, blocks[at], memoryview(body)[at * BLOCK :][: count * BLOCK])
         return POINTER.pack(kind, size, key, sealed[size:], *blocks, *_UNUSED[len(blocks) :])
 
     def flush(self, slot: Slot) -> bytes | None:
@@ -116,7 +120,7 @@ class Nodes:
             return self.store(IS_CHUNK, slot) if slot else None
         self.promised -= 1
         if type(slot) is list:
-            slot[:] = map(self.flush, slot)
+            slot[:] = [child if type(child) is bytes else self.flush(child) for child in slot]
             kind, data = IS_BRANCH, b"".join([child or NO_POINTER for child in slot])
         else:
             kind, data = IS_NAMES, msgspec.msgpack.encode(slot)
@@ -163,16 +167,19 @@ class Nodes:
         return True
 
     def _read(self, pointer: bytes) -> bytes:
-        _, size, key, check, *blocks = POINTER.unpack(pointer)
-        del blocks[blocks_in(size) :]
+        _, size, key, check, first = _POINTER_HEAD.unpack_from(pointer)
         try:
-            parts = [self._disk.read(DATA, blocks[at], count) for at, count in runs(blocks)]
+            if size <= BLOCK:
+                body = self._disk.read(DATA, first)
+            else:
+                blocks = blocks_of(pointer)
+                body = b"".join([self._disk.read(DATA, blocks[at], n) for at, n in runs(blocks)])
         except Unreadable as error:
             if pointer[0] != IS_CHUNK:  # all that is under it would be taken for lost
                 raise
             raise StoreDamaged(str(error)) from None
-        if (data := open_once(key, b"".join(parts)[:size] + check)) is None:
-            raise StoreDamaged(f"data near block {blocks[0]} is damaged")
+        if (data := open_once(key, body[:size] + check)) is None:
+            raise StoreDamaged(f"data near block {first} is damaged")
         return data
 
     def _release(self, pointer: bytes) -> int:

@@ -17,6 +17,11 @@ def seal_once(key: bytes, data: bytes | bytearray | memoryview) -> bytes:
     return AESGCM(key).encrypt(_NO_NONCE, data, None)
 
 
+def seal_once_into(key: bytes, data: bytes, place: memoryview) -> None:
+    """Likewise, but with no copy. The place is TAG_SIZE longer than the data."""
+    AESGCM(key).encrypt_into(_NO_NONCE, data, None, place)
+
+
 def open_once(key: bytes, sealed: bytes) -> bytes | None:
     """None if it is not authentic."""
     return _open(key, _NO_NONCE, sealed, None)

@@ -18,6 +18,7 @@ _CHILDREN, _INNER_NODE = Struct(">II"), Struct(">II24xB")
 _COUNTERS = b"".join(number.to_bytes(16) for number in range(4))
 _ECB = modes.ECB()
 _CACHED = 4096  # expansions
+_SHORTCUT = 5  # the height of the nodes from which a search can start
 
 
 class Kind(IntEnum):
@@ -57,6 +58,7 @@ class Pprf:
     def __init__(self, depth: int, nodes: bytes | bytearray) -> None:
         self.depth, self.nodes = depth, bytearray(nodes)
         self._recent: OrderedDict[bytes, tuple[bytes, bytes]] = OrderedDict()
+        self._shortcuts: dict[int, int] = {}  # by leading bits; a node never moves
 
     @classmethod
     def from_seed(cls, depth: int, seed: bytes) -> "Pprf":
@@ -68,20 +70,25 @@ class Pprf:
 
     def __call__(self, x: int) -> bytes:
         """Raises Punctured."""
-        _, level, seed = self._find(x)
-        for below in range(level, self.depth):
-            seed = self._expand(seed)[self._bit(x, below)]
+        _, height, seed = self._find(x)
+        recent = self._recent  # points that are near each other share most of a path
+        for below in reversed(range(height)):
+            children = recent.pop(seed, None) or expand(seed)
+            recent[seed] = children
+            seed = children[x >> below & 1]
+        while len(recent) > _CACHED:
+            recent.popitem(last=False)
         return seed
 
     def puncture(self, x: int) -> int:
         """Returns the one node that it changes. All else is appended. Raises Punctured."""
-        changed, level, seed = self._find(x)
+        changed, height, seed = self._find(x)
         node, left = changed, len(self)
-        for below in range(level, self.depth):
+        for below in reversed(range(height)):
             children = self._recent.pop(seed, None) or expand(seed)  # no seed above x may stay
             self.nodes += _SEED.join(children) + _SEED
             self._set(node, _INNER_NODE.pack(left, left + 1, Kind.INNER))
-            bit = self._bit(x, below)
+            bit = x >> below & 1
             node, seed, left = left + bit, children[bit], left + 2
         self._set(node, _PUNCTURED_NODE)
         return changed
@@ -98,29 +105,21 @@ class Pprf:
                 waiting += [(right, level + 1, 2 * prefix + 1), (left, level + 1, 2 * prefix)]
 
     def _find(self, x: int) -> tuple[int, int, bytes]:
-        """The node whose seed gives x, its level, and that seed."""
+        """The node whose seed gives x, its height above the leaves, and that seed."""
         if not 0 <= x < 2**self.depth:
             raise ValueError(f"{x} is outside a domain of {self.depth} bits")
         nodes, inner, children = self.nodes, int(Kind.INNER), _CHILDREN.unpack_from
-        node, height = 0, self.depth
+        node = self._shortcuts.get(x >> _SHORTCUT, 0)
+        height = _SHORTCUT if node else self.depth
         while nodes[(start := node * NODE_SIZE) + SEED_SIZE] == inner:
             height -= 1
             node = children(nodes, start)[x >> height & 1]
+            if height == _SHORTCUT:
+                self._shortcuts[x >> height] = node
         seed, kind = self._get(node)
         if kind == Kind.PUNCTURED:
             raise Punctured(f"the key is punctured at {x}")
-        return node, self.depth - height, seed
-
-    def _expand(self, seed: bytes) -> tuple[bytes, bytes]:
-        """Points that are near each other share most of a path."""
-        children = self._recent.pop(seed, None) or expand(seed)
-        self._recent[seed] = children
-        if len(self._recent) > _CACHED:
-            self._recent.popitem(last=False)
-        return children
-
-    def _bit(self, x: int, level: int) -> int:
-        return x >> (self.depth - 1 - level) & 1
+        return node, height, seed
 
     def _get(self, node: int) -> tuple[bytes, int]:
         start = node * NODE_SIZE

@@ -1,6 +1,5 @@
 """Holepunch's keys: deletion by a puncture (sections 3.3 and 3.4.2), and the refresh (3.4.3)."""
 
-from contextlib import suppress
 from functools import lru_cache
 from struct import Struct
 from typing import NamedTuple
@@ -201,9 +200,10 @@ class HolepunchKeys(Keys):
         return None
 
     def _open(self, group: int, block: bytes, pprf: Pprf) -> TableBlock | None:
-        with suppress(ValueError):  # the tag is punctured, or is no tag
+        try:
             return TableBlock.opened(group, block, pprf(tag_of(block)))
-        return None
+        except ValueError:  # the tag is punctured, or is no tag
+            return None
 
 
 @lru_cache(maxsize=1)  # every operation asks
