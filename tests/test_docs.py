@@ -98,7 +98,9 @@ def test_every_command_is_in_the_manual():
     calls = [words for page in PAGES for words in commands.rows_of_commands(page)]
     calls += [words for page in PAGES for block in page.blocks for words in calls_in(block)]
     calls += [commands.synopsis(span) for page in PAGES for span in page.spans]
-    named = {path for words in calls if words[:1] == ["pinfold"] for path, _ in commands.named(words)}
+    named = {
+        path for words in calls if words[:1] == ["pinfold"] for path, _ in commands.named(words)
+    }
     assert [path for path in commands.LEAVES if path not in named] == []
 
 

@@ -95,7 +95,11 @@ def _faults(path, words, whole):
     if path in LEAVES and len(arguments) > len(places) and all(p.nargs == 1 for p in places):
         yield f"`{name}` takes only {len(places)} arguments"
     for each in TREE[path].params if whole and "--help" not in words else ():
-        given = places.index(each) < len(arguments) if each in places else dict(flags).keys() & each.opts
+        given = (
+            places.index(each) < len(arguments)
+            if each in places
+            else dict(flags).keys() & each.opts
+        )
         if each.required and not given:
             yield f"`{name}` needs {each.opts[0]}"
     if path == ("pinfold", "reproduce") and _PLUGIN not in arguments:

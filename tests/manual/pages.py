@@ -108,7 +108,9 @@ class Page:
     @property
     def links(self):
         inner = [child for token in self._tokens for child in token.children or ()]
-        return [each.attrs[name] for each in inner for name in ("href", "src") if name in each.attrs]
+        return [
+            each.attrs[name] for each in inner for name in ("href", "src") if name in each.attrs
+        ]
 
     @property
     def anchors(self):
