@@ -14,7 +14,7 @@ from manual.pages import PAGES, Page
 from manual.session import NEEDS, PORT
 from support import ROOT
 
-REASONS = "hardware", "sudo", "network", "long", "make"
+REASONS = "hardware", "long", "make"
 SOURCES = "src", "backends", "experiments", "tests", "firmware_shim", "Makefile"
 BASES = "", "src/pinfold", "tests/safetypin", "firmware_shim"
 
@@ -27,7 +27,7 @@ def calls_in(block):
 
 
 def faults_of_block(block, page):
-    if unknown := block.marks.keys() - {"needs", "not-run", "file", "loads"}:
+    if unknown := block.marks.keys() - {"needs", "not-run", "file", "loads", "internals"}:
         yield f"unknown marks {unknown}"
     if unknown := set(block.marks.get("needs", "").split(",")) - {"", *NEEDS}:
         yield f"unknown needs {unknown}"
@@ -43,11 +43,32 @@ def faults_of_block(block, page):
         if re.search(r"(?m)^[$ ]*(pinfold|make|python|pip) ", block.code):
             yield "a command is marked as text"
     elif block.language == "python":
-        ast.parse(block.code)
+        yield from faults_of_imports(block, page)
     elif block.language != "sh":
         yield "a block is fenced as sh, python or text, or has file= or loads="
     if block.runs:
         yield from faults_of_addresses(block)
+
+
+def faults_of_imports(block, page):
+    names = []
+    for node in ast.walk(ast.parse(block.code)):
+        if isinstance(node, ast.Import):
+            names += [each.name for each in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            names += [f"{node.module}.{each.name}" for each in node.names]
+    if "internals" not in block.marks:
+        ours = [name for name in names if name.startswith("pinfold")]
+        yield from (f"{name} is not public" for name in ours if name not in public())
+    elif not re.search(r"are\s+internals", page.text):
+        yield "the page does not say that these are internals"
+
+
+@cache
+def public():
+    (_, rows), *_ = Page(ROOT / "docs/reference.md").tables
+    modules = {module: names for (module,), names, _ in rows}
+    return {*modules, *(f"{module}.{name}" for module in modules for name in modules[module])}
 
 
 def faults_of_addresses(block):
@@ -142,6 +163,9 @@ def test_each_page_that_the_source_names_exists():
         ("```toml\na = 1\n```", "is fenced"),
         ("```toml file=a.toml\na = 1\n```", "no example reads"),
         ("```text\npinfold doctor\n```", "marked as text"),
+        ("```python\nfrom pinfold.safetypin.testbed import Testbed\n```", "is not public"),
+        ("```python\nimport pinfold.engines\n```", "is not public"),
+        ("```python internals\nimport pinfold.engines\n```", "does not say"),
         ("```sh not-run=tiresome\npinfold doctor\n```", "the reason"),
         ("```sh not-run=long\nA=$(pinfold doctor --deep)\n```", "has no --deep"),
         ("```sh not-run=long\npinfold larch enroll vault\n```", "needs --log"),

@@ -23,7 +23,7 @@ from support.firmware import built
 
 PORT = re.compile(r"(?:(?<=--port )|(?<=127\.0\.0\.1:)|(?<=localhost:))[1-9]\d+")
 _PATIENCE = 600  # seconds for one step
-_READY = re.compile(r"Ctrl-C stops|Mounted |an emulated key|Scheduler at|Registered to")
+_READY = re.compile(r"Ctrl-C stops|Mounted |an emulated key")
 _KEPT = "LANG", "LC_ALL", "LD_LIBRARY_PATH", "NUMBA_CACHE_DIR", "PINFOLD_BEARSSL", "PINFOLD_BLST"
 _PINENTRY = """#!/bin/sh
 echo OK
@@ -51,12 +51,9 @@ NEEDS = {
     "checkout": _checkout,
     "firmware": lambda _: built("host"),
     "firmware-test": lambda _: built("host-test"),
-    "qemu": lambda _: built("qemu"),
-    "qemu-test": lambda _: built("qemu-test"),
     "fuse3": lambda _: needs(not mounts.lacking(), "fuse3"),
     "softhsm2": lambda _: needs(not missing_for("pkcs11"), "softhsm2"),
     "swtpm": lambda _: needs(not missing_for("swtpm"), "swtpm"),
-    "git": _program("git", "git"),
     "gnupg": _program("gpg", "gnupg"),
     "openssl": _program("openssl", "openssl"),
 }
@@ -139,6 +136,7 @@ def _environment(root):
         "GNUPGHOME": str(root / "gnupg"),  # ~/.gnupg would share the socket of the real agent
         "MPLCONFIGDIR": matplotlib.get_cachedir(),
         "PINFOLD_FIRMWARE_CACHE": str(cache()),
+        "OPENBLAS_NUM_THREADS": "1",
         "PYTHONPATH": str(root / "site"),
         "PIP_TARGET": str(root / "site"),
         "PIP_NO_INDEX": "1",

@@ -8,12 +8,20 @@ from manual.session import session_in
 WITH_EXAMPLES = [page for page in PAGES if any(block.runs for block in page.blocks)]
 
 
-@pytest.mark.manual
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.path.stem)
 def test_a_reader_follows(page, tmp_path_factory):
     with session_in(tmp_path_factory.mktemp("page")) as session:  # short, for gpg's sockets
         for block in page.blocks:
             session.follow(block)
+
+
+def test_a_page_skips_by_the_name_of_what_is_missing(tmp_path, monkeypatch):
+    monkeypatch.delenv("PINFOLD_EVERY_BACKEND", raising=False)
+    with session_in(tmp_path) as session:
+        monkeypatch.setenv("PATH", str(tmp_path))
+        with pytest.raises(pytest.skip.Exception, match="gnupg"):
+            session.follow(Block(7, "sh", "false", {"needs": "gnupg"}))
+        monkeypatch.undo()
 
 
 @pytest.mark.parametrize(
