@@ -14,7 +14,7 @@ from manual.pages import PAGES, Page
 from manual.session import NEEDS, PORT
 from support import ROOT
 
-REASONS = "hardware", "long", "make"
+REASONS = "hardware", "network", "long", "make"
 SOURCES = "src", "backends", "experiments", "tests", "firmware_shim", "Makefile"
 BASES = "", "src/pinfold", "tests/safetypin", "firmware_shim"
 
