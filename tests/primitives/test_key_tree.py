@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pinfold.common.randomness import seeded
-from pinfold.engines import new_engine, tree_kernel, twins
+from pinfold.engines import new_engine
 from pinfold.engines.engine import Inauthentic
 from pinfold.engines.meter import Op
 from pinfold.primitives import key_tree
@@ -37,15 +37,7 @@ def test_the_tree_behaves_as_an_array(deletions):
     assert derived | rewritten == {n: block for n, block in blocks.items() if n not in deleted}
 
 
-def _use_kernel(monkeypatch):
-    monkeypatch.setattr(twins, "_PAYS_AFTER", 0)
-    monkeypatch.setattr(twins, "_FEWEST_ITEMS", 1)
-
-
-@pytest.mark.parametrize("kernel", [False, True])
-def test_every_stale_moved_altered_or_missing_block_is_refused(engine, rng, monkeypatch, kernel):
-    if kernel:
-        _use_kernel(monkeypatch)
+def test_every_stale_moved_altered_or_missing_block_is_refused(engine, rng):
     root, old = _tree(engine, rng)
     root, changed = Paths(engine, DEPTH, root, [4], old).delete(rng)
     blocks = old | changed
@@ -70,53 +62,3 @@ def test_shared_nodes_are_read_and_written_once(engine, rng):
     _, changed = Paths(engine, DEPTH, root, [0, 1, 2], blocks).delete(rng)
     assert list(changed) == [1, 2, 4, 8, 9]
     assert engine.meter.take()["other"][Op.AES_BLOCK] == 2 * 5 * 4
-
-
-@pytest.mark.parametrize("depth", [1, 4, 21, 32])
-def test_the_kernel_gives_the_same_bytes_and_counts(monkeypatch, depth):
-    def observe(engine):
-        rng, last = seeded(depth), 2**depth - 1
-        root, read = key_tree.new_root(rng), []
-        items = dict.fromkeys([0, last // 3, last // 2, last], b"item")
-        blocks = Paths(engine, depth, root, items, {}, derive=True).original_blocks(items)
-        for indices in ([0], [last, last // 3], [0, last // 2, last], []):
-            paths = Paths(engine, depth, root, indices, blocks)
-            read += map(paths.read, indices)
-            root, changed = paths.delete(rng)
-            blocks |= changed
-        return root, blocks, read, engine.meter.take()
-
-    def on_a_leaf(method):
-        def checked(key, node, *rest):
-            assert node >= 2**depth, "an inner node was left to the plain loop"
-            return method(key, node, *rest)
-
-        return checked
-
-    _use_kernel(monkeypatch)
-    fast = new_engine("fast")
-    fast.seal, fast.open = on_a_leaf(fast.seal), on_a_leaf(fast.open)
-    assert observe(fast) == observe(new_engine("reference"))
-
-
-def test_the_kernel_opens_a_block_only_if_every_bit_is_right(engine, rng):
-    owner, block = b"\2" + rng(32), b"\3"
-    block += engine.seal(owner[17:], 1, pair := rng(32), block)
-    assert tree_kernel.open_nodes(engine, [1], owner, {1: block}) == {0: owner, 1: b"\3" + pair}
-    for bit in range(8 * len(block)):
-        altered = (int.from_bytes(block) ^ 1 << bit).to_bytes(len(block))
-        assert tree_kernel.open_nodes(engine, [1], owner, {1: altered}) is None
-
-
-def test_the_kernel_is_used_for_long_walks_once_there_have_been_many(monkeypatch):
-    monkeypatch.setattr(twins, "_PAYS_AFTER", 100)
-    monkeypatch.setattr(tree_kernel, "walk", lambda *_: "twin", raising=False)
-
-    @twins.has_late_twin("tree_kernel")
-    def walk(engine, items):
-        return "plain"
-
-    fast, reference = new_engine("fast"), new_engine("reference")
-    assert {walk(fast, range(8)) for _ in range(20)} == {"plain"}
-    assert [walk(fast, range(40)) for _ in range(3)] == ["plain", "plain", "twin"]
-    assert walk(fast, range(8)) == walk(reference, range(40)) == "plain"

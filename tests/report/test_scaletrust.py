@@ -71,6 +71,7 @@ def test_the_committed_files_without_times_are_current(report, name):
     [
         ("Of those, the same as printed", 2, "agrees"),
         ("Thefts that are detected", 1, "agrees"),
+        ("Of 4 attacks that change a command's data, those unnoticed", 4, "differs"),
         ("ScaleTrust: master key signing, all", 8, "differs"),
         ("ScaleTrust: key provisioning, all", 11, "agrees"),
         ("ScaleTrust: key provisioning, E", 5, "differs"),

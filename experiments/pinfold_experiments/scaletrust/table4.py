@@ -24,13 +24,24 @@ _CLAIMS = {
     "Thefts that are detected": (1, ""),
     "Stolen keys that the tenant goes on to use": (0, "The new key is never given out or stored."),
 }
+_CHANGING_DATA = "swapped-digest", "swapped-public-key", "crossed-sessions", "redirected-search"
+_FLAW = (
+    "A flaw. The paper's auditor matches only functions and handles, so an insider who changes a "
+    "command's data, and adds none, leaves the expected log. In redirected-search that gives it "
+    "a private key. Pinfold's default log also holds a hash of each command's data. These ran on "
+    "our commander, and on neither the authors' code nor a real Luna."
+)
 
 
 def compute(_: Inputs) -> Findings:
     rows = [_row("published", n, *entry, n in ATTACKERS) for n, entry in enumerate(THEFT, 1)]
     ours: list[int | None] = [None] * len(_CLAIMS)
+    unnoticed = None
     if not (hint := missing()):
-        log = _between_marks(report := attacks.run("key-theft", against="luna"))
+        with attacks.Lab() as lab:
+            log = _between_marks(report := lab.run("key-theft", against="luna"))
+            outcomes = [lab.run(name, against="luna").outcome for name in _CHANGING_DATA]
+        unnoticed = outcomes.count(Outcome.SUCCEEDED)
         for number, entry in enumerate(log, 1):
             rows.append(_row("measured", number, entry.function, entry.keys, bool(entry.insider)))
         added = [(entry.function, entry.keys) for entry in log if entry.insider]
@@ -41,6 +52,9 @@ def compute(_: Inputs) -> Findings:
         Claim(what, "", theirs, value, "Table IV", hint or note, tolerance=0, kind="measured")
         for (what, (theirs, note)), value in zip(_CLAIMS.items(), ours, strict=True)
     ]
+    what = f"Of {len(_CHANGING_DATA)} attacks that change a command's data, those unnoticed"
+    source, note = "Section VIII: always detects", hint or _FLAW
+    claims.append(Claim(what, "", 0, unnoticed, source, note, tolerance=0, kind="measured"))
     return Findings(rows, claims)
 
 

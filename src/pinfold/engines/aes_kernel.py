@@ -33,11 +33,21 @@ def _substitutions() -> list[int]:
 
 _BOX = _substitutions()
 _MIXED = np.array([_twice(s) | s << 8 | s << 16 | (_twice(s) ^ s) << 24 for s in _BOX], np.int64)
-_ROUND_CONSTANTS = np.array([1, 2, 4, 8, 16, 32, 64, 128, 27, 54, 0], np.uint64)
 
 HAS_INSTRUCTIONS = "+aes" in cpu_target.target_context.codegen().magic_tuple()[2].split(",") and (
     cpu_target.target_context.codegen().magic_tuple()[0].startswith("x86_64")
 )
+
+
+def round_keys(key: bytes) -> Words:
+    schedule, constant = list(key), 1
+    while len(schedule) < 176:
+        word = schedule[-4:]
+        if len(schedule) % 16 == 0:
+            word = [_BOX[word[1]] ^ constant, _BOX[word[2]], _BOX[word[3]], _BOX[word[0]]]
+            constant = _twice(constant)
+        schedule += [a ^ b for a, b in zip(word, schedule[-16:], strict=False)]
+    return np.frombuffer(bytes(schedule), np.uint64).reshape(11, 2)
 
 
 def _instruction(name: str) -> Any:
@@ -98,25 +108,3 @@ def encrypt(keys: Words, which: int, low: Any, high: Any) -> Any:
         low, high = _round(low ^ keys[which, number, 0], high ^ keys[which, number, 1])
     low, high = _last_round(low ^ keys[which, 9, 0], high ^ keys[which, 9, 1])
     return low ^ keys[which, 10, 0], high ^ keys[which, 10, 1]
-
-
-@compiled
-def expand_key(keys: Words, which: int, low: Any, high: Any) -> None:
-    """Writes a key's round keys to `keys[which]`."""
-    for number in range(11):
-        keys[which, number, 0], keys[which, number, 1] = low, high
-        # With the last word in every column, a last round only substitutes its bytes.
-        rotated = _last_round(_doubled(high >> 32), _doubled(high >> 32))[0] << 24 >> 32
-        low ^= low << 32 ^ _doubled(rotated ^ _ROUND_CONSTANTS[number])
-        high ^= high << 32 ^ _doubled(low >> 32)
-
-
-@compiled
-def _doubled(word: Any) -> Any:
-    return word << 32 | word
-
-
-def round_keys(key: bytes) -> Words:
-    keys = np.empty((1, 11, 2), np.uint64)
-    expand_key(keys, 0, *np.frombuffer(key, np.uint64))
-    return keys.reshape(11, 2)

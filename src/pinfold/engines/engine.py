@@ -76,20 +76,20 @@ class Engine(ABC):
 
     def seal(self, key: bytes, nonce: int, plaintext: bytes, context: bytes = b"") -> bytes:
         """AES-GCM. A key must never seal two different things under one nonce."""
-        self.count_gcm(len(plaintext), len(context))
+        self._count_gcm(len(plaintext), len(context))
         return AESGCM(key).encrypt(nonce.to_bytes(12), plaintext, context)
 
     def open(self, key: bytes, nonce: int, ciphertext: bytes, context: bytes = b"") -> bytes:
-        self.count_gcm(max(0, len(ciphertext) - TAG_SIZE), len(context))
+        self._count_gcm(max(0, len(ciphertext) - TAG_SIZE), len(context))
         try:
             return AESGCM(key).decrypt(nonce.to_bytes(12), ciphertext, context)
         except InvalidTag:
             raise Inauthentic("the ciphertext fails its check") from None
 
-    def count_gcm(self, size: int, context_size: int, times: int = 1) -> None:
+    def _count_gcm(self, size: int, context_size: int) -> None:
         blocks, tally = (size + 15) // 16, self.meter.tally
-        tally[_AES] += times * (blocks + 2)  # with the GHASH key and the tag's mask
-        tally[_GHASH] += times * (blocks + (context_size + 15) // 16 + 1)
+        tally[_AES] += blocks + 2  # with the GHASH key and the tag's mask
+        tally[_GHASH] += blocks + (context_size + 15) // 16 + 1
 
     # AES on buffers of bytes, in bulk
 
@@ -107,7 +107,7 @@ class Engine(ABC):
         Cipher(algorithms.AES(key), modes.ECB()).encryptor().update_into(blocks, out)
 
     def gmac(self, key: bytes, data: Any) -> bytes:
-        self.count_gcm(0, len(data))
+        self._count_gcm(0, len(data))
         return AESGCM(key).encrypt(bytes(12), b"", data)
 
     # P-256. Scalars run from 1 to ORDER - 1, and points travel compressed.

@@ -18,7 +18,6 @@ from functools import lru_cache
 from pinfold.common.encoding import Bytes16, Record
 from pinfold.common.randomness import Random
 from pinfold.engines.engine import Engine
-from pinfold.engines.twins import has_late_twin
 
 ROOT = 1
 
@@ -85,7 +84,7 @@ class Paths:
         inner = bisect_left(nodes, self._first_leaf)
         self._inner, self._leaves = nodes[:inner], nodes[inner:]
         owner = bytes([root.original << 1]) + _DROPPED + root.secret
-        descend = _derive_nodes if derive else open_nodes
+        descend = _derive_nodes if derive else _open_nodes
         self._held = descend(engine, self._inner, owner, blocks)
 
     def leaf_key(self, index: int) -> bytes | None:
@@ -101,7 +100,7 @@ class Paths:
     def original_blocks(self, items: Mapping[int, bytes]) -> dict[int, bytes]:
         """The setup phase, for these paths. An index must be given the same item every time."""
         original = [node for node in self._inner if _is_original(self._held, node)]
-        blocks = seal_nodes(self._engine, original, self._held)
+        blocks = _seal_nodes(self._engine, original, self._held)
         for index, item in items.items():
             leaf = self._first_leaf + index
             if key := self.leaf_key(index):
@@ -119,11 +118,10 @@ class Paths:
         for at, node in enumerate(self._inner):
             _replace_key(held, node, fresh[16 * at : 16 * at + 16])
         root = Key(_secret(held, ROOT), _is_original(held, ROOT))
-        return root, seal_nodes(self._engine, self._inner, held)
+        return root, _seal_nodes(self._engine, self._inner, held)
 
 
-@has_late_twin("tree_kernel")
-def open_nodes(
+def _open_nodes(
     engine: Engine, nodes: Sequence[int], owner: bytes, blocks: Mapping[int, bytes]
 ) -> Held:
     """Decrypts each node with the key that its parent holds."""
@@ -133,8 +131,7 @@ def open_nodes(
     return held
 
 
-@has_late_twin("tree_kernel")
-def seal_nodes(engine: Engine, nodes: Sequence[int], held: Held) -> dict[int, bytes]:
+def _seal_nodes(engine: Engine, nodes: Sequence[int], held: Held) -> dict[int, bytes]:
     """A block is the flags in the clear, then the two keys under the node's own."""
     blocks = {}
     for node in nodes:

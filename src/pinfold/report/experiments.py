@@ -11,6 +11,8 @@ from pinfold.common.display import Row as Row
 from pinfold.common.names import unknown
 from pinfold.report.claims import Claim
 
+_FIRST = "safetypin"  # in a report of every paper
+
 
 @dataclass(frozen=True)
 class Findings:
@@ -52,7 +54,7 @@ def select(targets: Sequence[str]) -> Selection:
     """The items that names such as `safetypin` and `safetypin/fig8` stand for. None means all."""
     installed = entry_points(group="pinfold.experiments")
     wanted: dict[str, set[str]] = {}
-    for target in targets or sorted(installed.names):
+    for target in targets or sorted(installed.names, key=lambda name: (name != _FIRST, name)):
         paper_name, _, item_name = target.lower().partition("/")
         if paper_name not in installed.names:
             papers = [entry.load() for entry in installed]
