@@ -31,11 +31,10 @@ def _quickened(parameters: list[Any]) -> list[Any]:
 
 def _read(parameter: Any, context: Any, given: Any) -> Any:
     kind, is_list = parameter.type_descriptor, parameter.multiple or parameter.nargs == -1
-    if given is None:
-        if not parameter.required:
-            return () if is_list else None
-    elif not (is_list or parameter.callback):
-        if read := kind.parameter_info.parser or _PLAIN.get(kind.annotation):
-            with suppress(ValueError, typer.BadParameter):  # which Typer puts into words below
-                return read(given)
+    if given is None and not parameter.required:
+        return () if is_list else None
+    read = kind.parameter_info.parser or _PLAIN.get(kind.annotation)
+    if read and given is not None and not (is_list or parameter.callback):
+        with suppress(ValueError, typer.BadParameter):  # which Typer puts into words below
+            return read(given)
     return type(parameter).process_value(parameter, context, given)

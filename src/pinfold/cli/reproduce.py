@@ -56,7 +56,9 @@ def reproduce(
     given = {name: value for name, value in flags.items() if value not in (None, False)}
     settings = {**settings_of(changes), **given}
     with stages("Reproducing") as starting:
-        verdicts = write_report(targets or [], out, settings, style=style, full=full, starting=starting)
+        verdicts = write_report(
+            targets or [], out, settings, style=style, full=full, starting=starting
+        )
     tally = ", ".join(f"{verdict}: {count}" for verdict, count in sorted(verdicts.items()))
     say(f"Wrote {out / 'index.html'} ({tally}).")
     if json:
