@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from pinfold.common.names import unknown
-from pinfold.errors import InputError
-from pinfold.hardware import softhsm
+from pinfold.errors import InputError, Refused
+from pinfold.hardware import lone_anchor, softhsm
 from pinfold.scaletrust.lab import cover_ups, crossing, probing, tampering, theft
 from pinfold.scaletrust.lab.insider import inside
 from pinfold.scaletrust.lab.judge import judge
@@ -96,7 +96,9 @@ class Lab:
             raise InputError(softhsm.HINT)
         if name not in self._targets:
             place = self._resources.enter_context(tempfile.TemporaryDirectory(prefix="pinfold-"))
-            self._targets[name] = self._resources.enter_context(started(name, Path(place) / name))
+            with lone_anchor.naming_a_full_disk(Path(place), Refused):
+                target = self._resources.enter_context(started(name, Path(place) / name))
+            self._targets[name] = target
         return self._targets[name]
 
 
