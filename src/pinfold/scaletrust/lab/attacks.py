@@ -67,7 +67,8 @@ class Lab:
         self._resources, self._targets = ExitStack(), dict[str, Target]()
 
     def run(self, name: str, against: str = "scaletrust") -> Report:
-        return self.play(attack_named(name), against)
+        with lone_anchor.naming_a_full_disk(Path(tempfile.gettempdir()), Refused):
+            return self.play(attack_named(name), against)
 
     def play(self, attack: Attack, against: str) -> Report:
         (target := self._target(against)).begin()
@@ -96,9 +97,7 @@ class Lab:
             raise InputError(softhsm.HINT)
         if name not in self._targets:
             place = self._resources.enter_context(tempfile.TemporaryDirectory(prefix="pinfold-"))
-            with lone_anchor.naming_a_full_disk(Path(place), Refused):
-                target = self._resources.enter_context(started(name, Path(place) / name))
-            self._targets[name] = target
+            self._targets[name] = self._resources.enter_context(started(name, Path(place) / name))
         return self._targets[name]
 
 
