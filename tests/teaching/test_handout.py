@@ -48,5 +48,5 @@ def test_a_wheel_has_them_inside_the_package(tmp_path, monkeypatch):
 def test_the_missing_extra_is_named(tmp_path, monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "jupyterlab", None)
     notebooks(tmp_path)
-    assert "pip install 'pinfold[notebooks]'" in capsys.readouterr().err
+    assert "pinfold[notebooks]; add it with: pip install jupyterlab" in capsys.readouterr().err
     assert list(tmp_path.glob("*.ipynb"))

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import os
 import shutil
 from pathlib import Path
 
@@ -34,6 +35,8 @@ def sources() -> Path:
 
 
 def missing_tool(tools: dict[str, str]) -> str | None:
+    if os.name != "posix":
+        return "the firmware is built and run only on Linux and macOS"
     for tool, packages in tools.items():
         if not shutil.which(tool):
             return f"the firmware needs {tool}; on Debian, run `apt-get install {packages}`"

@@ -13,7 +13,8 @@ _ELF, _ARM = b"\x7fELF\1\1", b"\x28\0"  # 32 bits and little-endian; then the ma
 
 def launch(target: str, folder: Path, test_build: bool, timeout: float) -> Instance:
     """`target` is `host`, `qemu` or the path of a file."""
-    if (target == "qemu" or Path(target).suffix == ".elf") and (hint := missing_tool({QEMU: QEMU})):
+    is_emulated = target == "qemu" or Path(target).suffix == ".elf"
+    if hint := missing_tool({QEMU: QEMU} if is_emulated else {}):
         raise InputError(hint)
     if target in BUILT_IN:
         image = build(f"{target}-test" if test_build else target)

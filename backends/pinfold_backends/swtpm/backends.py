@@ -16,6 +16,7 @@ from pinfold_backends.swtpm.commands import Tpm
 
 OWNER_PASSWORD = "PINFOLD_TPM_OWNER_PASSWORD"
 _MAX_PASSWORD = 64  # bytes, as in the largest digest
+_NO_DEVICE_FILE = "the tpm backend needs Linux, where a TPM is a device file"
 
 
 class SwtpmBackend:
@@ -68,6 +69,8 @@ class TpmBackend:
     )
 
     def __init__(self, folder: Path, *, path: Path) -> None:
+        if os.name != "posix":
+            raise InputError(_NO_DEVICE_FILE)
         password = os.fsencode(os.environ.get(OWNER_PASSWORD, ""))
         if len(password) > _MAX_PASSWORD:
             raise InputError(f"{OWNER_PASSWORD} is over a TPM's limit of {_MAX_PASSWORD} bytes")
@@ -76,6 +79,8 @@ class TpmBackend:
 
     @staticmethod
     def missing() -> str | None:
+        if os.name != "posix":
+            return _NO_DEVICE_FILE
         found = sorted(Path("/dev").glob("tpmrm*"))
         if not found:
             return "this machine shows no TPM 2.0; the swtpm backend emulates one"

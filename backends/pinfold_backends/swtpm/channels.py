@@ -94,6 +94,8 @@ class Emulator(Channel):
 
     @staticmethod
     def missing() -> str | None:
+        if os.name != "posix":
+            return "the swtpm backend needs Linux or macOS"
         if shutil.which("swtpm"):
             return None
         return "swtpm is not installed; on Debian: apt install swtpm"

@@ -1,5 +1,6 @@
 """Benchmarks. Each reports its figures, its baseline and its target; none fails on a miss."""
 
+import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
@@ -18,6 +19,7 @@ from pinfold.bench import (
 )
 from pinfold.bench.figure import Figure
 from pinfold.common.names import unknown
+from pinfold.errors import InputError
 
 Benchmark = Callable[[], Iterable[Figure]]
 
@@ -54,6 +56,8 @@ BENCHMARKS: dict[str, Benchmark] = {
 
 
 def select(names: Sequence[str]) -> dict[str, Benchmark]:
+    if os.name != "posix":
+        raise InputError("the benchmarks need Linux, or for some of them macOS")
     for name in names:
         if name not in BENCHMARKS:
             raise unknown("benchmark", name, list(BENCHMARKS))

@@ -12,13 +12,18 @@ EXTRAS = {
     "sweep": _SWEEP,
     "notebooks": ("jupyterlab", "ipywidgets", "pandas", *_SWEEP),
 }
+_PACKAGES = {"jwt": "PyJWT", "pkcs11": "python-pkcs11", "tlslite": "tlslite-ng"}  # by their modules
 
 
 def lacking(extra: str, *modules: str) -> str | None:
-    """What to install, if any of these modules is absent. By default they are all the extra's."""
+    """What to install, if any of these modules is absent. By default they are all the extra's.
+
+    It names the extra's own packages, since no index has Pinfold.
+    """
     for module in modules or EXTRAS[extra]:
         if find_spec(module) is None:
-            return f"this needs {module}; install it with: pip install 'pinfold[{extra}]'"
+            command = " ".join(["pip install", *(_PACKAGES.get(m, m) for m in EXTRAS[extra])])
+            return f"this needs {module}, of the extra pinfold[{extra}]; add it with: {command}"
     return None
 
 

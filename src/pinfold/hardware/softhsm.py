@@ -10,7 +10,11 @@ from pinfold.errors import InputError
 from pinfold.hardware.device_files import load_device_file
 
 LABEL = "pinfold"
-HINT = "SoftHSM is not installed; on Debian: apt install softhsm2"
+HINT = (
+    "SoftHSM is not installed; on Debian: apt install softhsm2"
+    if os.name == "posix"
+    else "Pinfold uses SoftHSM only on Linux and macOS"
+)
 
 _LIBRARIES = ("/usr/lib", "/usr/lib64", "/usr/local/lib", "/opt/homebrew/lib")
 _MAX_PATH = 900  # SoftHSM reads lines of 1,024 bytes
@@ -18,7 +22,8 @@ _PIN = Format[str]("PIN of a SoftHSM token", str)
 
 
 def find_module() -> Path | None:
-    paths = (Path(library, "softhsm", "libsofthsm2.so") for library in _LIBRARIES)
+    libraries = _LIBRARIES if os.name == "posix" else ()
+    paths = (Path(library, "softhsm", "libsofthsm2.so") for library in libraries)
     return next((path for path in paths if path.is_file()), None)
 
 

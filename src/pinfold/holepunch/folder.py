@@ -40,6 +40,7 @@ class Header(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def read_header(store: Path) -> Header:
+    _check_system()
     path = store / HEADER
     header = headers.read_header(path, Header, VERSION, "a Holepunch store")
     with suppress(ValueError):
@@ -50,6 +51,7 @@ def read_header(store: Path) -> Header:
 
 def create(store: Path, anchor_dir: Path, anchor: str, settings: Settings, password: str) -> None:
     """The header is written last. A failure leaves both folders empty."""
+    _check_system()
     check_vacant(store, anchor_dir, HEADER)
     canonical_new_pin(password, "password")
     name = randomness.system(16).hex()
@@ -86,6 +88,11 @@ def opened(store: Path, anchor_dir: Path | None = None) -> Iterator[Medium]:
         except DeviceUnavailable as error:
             raise WrongAnchor(f"the anchor cannot be read: {error}") from None
         yield medium
+
+
+def _check_system() -> None:
+    if os.name != "posix":
+        raise InputError("a Holepunch store in a folder needs Linux or macOS")
 
 
 @contextmanager

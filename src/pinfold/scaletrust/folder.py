@@ -102,6 +102,8 @@ def entries_in(folder: Path) -> Iterator[Entry]:
 
 
 def _check_token(folder: Path, token: factory.Token) -> None:
+    if os.name != "posix":
+        raise InputError("a ScaleTrust service runs only on Linux and macOS")
     if not token.module:
         _softhsm(folder)  # which refuses a path that SoftHSM cannot use
         if not softhsm.find_module():

@@ -11,8 +11,7 @@ from pinfold.errors import InputError
 from pinfold.holepunch.evidence.findings import Findings, FoundFile
 
 _LONGEST_STEM = 240  # bytes, which leaves room for a suffix
-_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_CLOEXEC
-_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_CLOEXEC
+_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 
 
 def check_vacant(out: Path) -> None:
@@ -45,12 +44,12 @@ def export(findings: Findings, out: Path) -> None:
 
 def _enter(out: Path, path: tuple[bytes, ...]) -> int:
     """One name at a time, since a path may be longer than the host allows."""
-    folder = os.open(out, _FOLDER)
+    folder = os.open(out, os.O_RDONLY | os.O_DIRECTORY)
     for name in map(_harmless, path):
         try:
             with suppress(FileExistsError):
                 os.mkdir(name, 0o700, dir_fd=folder)
-            inner = os.open(name, _FOLDER | os.O_NOFOLLOW, dir_fd=folder)
+            inner = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=folder)
         finally:
             os.close(folder)
         folder = inner

@@ -3,7 +3,6 @@
 The kernel says who is asking, and there is no socket or special file to guard or clean up.
 """
 
-import fcntl
 import json
 import os
 from collections.abc import Callable
@@ -72,6 +71,8 @@ class Mounted:
         return answer["result"]
 
     def _exchange(self, question: bytes) -> bytearray:
+        import fcntl  # not on Windows, where this module must still load
+
         root = os.open(self._mountpoint, os.O_RDONLY | os.O_DIRECTORY)
         try:
             for start in range(0, len(question), _PAGE):

@@ -17,8 +17,6 @@ from pinfold.holepunch.fuse.server import Server
 from pinfold.holepunch.status import status_on_disk
 from pinfold.holepunch.volume import Volume
 
-_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
-
 
 def prepare(store: Path, mountpoint: Path, anchor_dir: Path | None = None) -> None:
     """Refuses all that can be refused without the password, and clears a stale mount."""
@@ -97,7 +95,8 @@ def _signals_noted(listeners: list[Callable[[], None]]) -> Iterator[list[int]]:
             listener()
 
     under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
-    before = {n: signal.signal(n, note) for n in _SIGNALS if n != signal.SIGHUP or not under_nohup}
+    numbers = signal.SIGINT, signal.SIGTERM, *([] if under_nohup else [signal.SIGHUP])
+    before = {number: signal.signal(number, note) for number in numbers}
     try:
         yield arrived
     finally:

@@ -13,6 +13,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numba import njit
 
+from pinfold.engines.compiling import compiled
 from pinfold.models.fleet.layout import NEVER, Rules, Table
 from pinfold.safetypin.parameters import KEYGEN_PACE
 
@@ -26,7 +27,7 @@ F = TypeVar("F", bound=Callable[..., object])
 
 
 def _compiled(function: F) -> F:
-    return cast(F, njit(cache=True, error_model="numpy")(function))
+    return compiled(function, error_model="numpy")
 
 
 def _inlined(function: F) -> F:

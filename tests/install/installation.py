@@ -1,0 +1,61 @@
+"""A clean environment outside the checkout, and commands in it, each with a home of its own."""
+
+import os
+import pwd
+import subprocess
+from pathlib import Path
+
+
+class Failure(Exception):
+    pass
+
+
+def expect(holds, complaint):
+    if not holds:
+        raise Failure(complaint)
+
+
+class Installation:
+    """The caller installs. With `user`, that user runs the commands, and can write only at home."""
+
+    def __init__(self, folder, python, user=None):
+        self.home, self.bin = folder / "home", folder / "venv/bin"
+        self.home.mkdir(parents=True)
+        self._prefix, path = [], os.environ["PATH"]
+        self.environment = {"HOME": str(self.home), "TMPDIR": str(self.home), "LANG": "C.UTF-8"}
+        if user:
+            account, path = pwd.getpwnam(user), os.defpath
+            os.chown(self.home, account.pw_uid, account.pw_gid)
+            ids = f"--reuid={account.pw_uid}", f"--regid={account.pw_gid}", "--clear-groups"
+            self._prefix = ["setpriv", *ids]
+        else:  # cargo fetches a library for the firmware
+            for name, usual in (("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")):
+                self.environment[name] = os.environ.get(name, str(Path.home() / usual))
+        self.environment["PATH"] = f"{self.bin}{os.pathsep}{path}"
+        self.environment |= {name: value for name, value in os.environ.items() if _is_network(name)}
+        _finish([python, "-m", "venv", self.bin.parent])
+
+    def install(self, *requirements):
+        # One who cannot write there would compile each module at each import.
+        options = ["--quiet", "--compile" if self._prefix else "--no-compile"]
+        _finish([self.bin / "pip", "install", *options, *requirements], cwd=self.home)
+
+    def run(self, *command, typed="", status=0, **variables):
+        where = {"cwd": self.home, "env": self.environment | variables}
+        return _finish([*self._prefix, *command], status, input=typed, **where)
+
+    def pinfold(self, line, **options):
+        return self.run(self.bin / "pinfold", *line.split(), **options)
+
+
+def _is_network(name):
+    return name.lower().endswith("_proxy") or name.startswith("SSL_CERT_")
+
+
+def _finish(command, status=0, **options):
+    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    said = (done.stdout[-2000:] + done.stderr[-4000:]).strip()
+    shown = " ".join(map(str, command))
+    expect(done.returncode == status, f"`{shown}` exited with {done.returncode}:\n{said}")
+    expect("Traceback" not in done.stderr, f"`{shown}` printed a traceback:\n{said}")
+    return done
