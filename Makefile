@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: install system-deps figures paper-figures notebooks test soak conformance lint bench measurements
+.PHONY: install system-deps figures paper-figures notebooks test soak conformance installs lint bench measurements
 
 install: $(READY)
 
@@ -60,6 +60,10 @@ TOOLS := .venv/tools
 conformance: $(READY)
 	cargo install --quiet --root $(TOOLS) fsx@0.3.2 pjdfstest@0.2.2
 	PATH="$(CURDIR)/$(TOOLS)/bin:$$PATH" PINFOLD_CONFORMANCE=1 $(BIN)/pytest tests/holepunch/test_conformance.py
+
+# A wheel, an sdist and a git URL, each in a clean environment. docs/install.md has the options.
+installs: $(READY)
+	$(BIN)/python tests/install/check.py $(OPTIONS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -1,7 +1,9 @@
 """A clean environment outside the checkout, and commands in it, each with a home of its own."""
 
+import logging
 import os
 import pwd
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -13,6 +15,12 @@ class Failure(Exception):
 def expect(holds, complaint):
     if not holds:
         raise Failure(complaint)
+
+
+def cpu_seconds():
+    """Of the commands that have finished."""
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 class Installation:
@@ -40,6 +48,13 @@ class Installation:
         options = ["--quiet", "--compile" if self._prefix else "--no-compile"]
         _finish([self.bin / "pip", "install", *options, *requirements], cwd=self.home)
 
+    def receive(self, folder, place):
+        """Copies a folder into the home, as the user's own."""
+        shutil.copytree(folder, place)
+        owner = self.home.stat()
+        _finish(["chown", "-R", f"{owner.st_uid}:{owner.st_gid}", self.home])
+        return place
+
     def run(self, *command, typed="", status=0, **variables):
         where = {"cwd": self.home, "env": self.environment | variables}
         return _finish([*self._prefix, *command], status, input=typed, **where)
@@ -53,9 +68,11 @@ def _is_network(name):
 
 
 def _finish(command, status=0, **options):
+    start = cpu_seconds()
     done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
     said = (done.stdout[-2000:] + done.stderr[-4000:]).strip()
     shown = " ".join(map(str, command))
+    logging.info("%6.1f s  %s", cpu_seconds() - start, " ".join(shown.split())[-90:])
     expect(done.returncode == status, f"`{shown}` exited with {done.returncode}:\n{said}")
     expect("Traceback" not in done.stderr, f"`{shown}` printed a traceback:\n{said}")
     return done

@@ -49,6 +49,7 @@ WORK_ON_WINDOWS = [
     "cks init keys --anchor-dir keys-anchor",
     "cks create-user keys --user a",
     "larch enroll vault --log log",
+    "reproduce holepunch/table1 scaletrust/table4",
 ]
 REFUSED_ON_WINDOWS = [
     "bench log",

@@ -2,9 +2,9 @@
 
 import json
 import re
-import shutil
 import socket
 from collections import Counter
+from pathlib import Path
 
 from contents import ROOT
 from installation import expect
@@ -35,7 +35,7 @@ def reproduce(there, items=()):
     """With no items, everything. Returns the tally of verdicts."""
     claims = json.loads(there.pinfold(f"reproduce {' '.join(items)} --json").stdout)
     for claim in claims:
-        if claim["verdict"] == "not-run":
+        if claim["verdict"] == "not-run" and claim["note"] != "Pinfold builds no kernel.":
             expect(_REMEDY.search(claim["note"]), f"not run, and with no remedy: {claim}")
         figure = there.home / "out" / claim["paper"] / f"{claim['item']}.pdf"
         expect(figure.stat().st_size, f"{figure} is empty")
@@ -62,7 +62,7 @@ def back_up_and_recover(there):
 
 
 def test_the_firmware(there, commands):
-    """It is built from the sources in the package, since the cache is empty."""
+    """It is built from the sources in the package, since the cache has no firmware."""
     return there.pinfold(f"device difftest host --commands {commands}").stdout.splitlines()[-1]
 
 
@@ -76,6 +76,15 @@ def miss_each_extra(there):
     expect("pinfold[notebooks]" in said, f"`notebooks` said: {said}")
 
 
+def find_the_types(there):
+    """Each package is the installed one, and is marked as typed."""
+    for package in ("pinfold", "pinfold_backends", "pinfold_experiments"):
+        code = f"from importlib.util import find_spec; print(find_spec({package!r}).origin)"
+        origin = Path(there.run("python", "-c", code).stdout.strip())
+        expect(origin.is_relative_to(there.bin.parent), f"{package} is loaded from {origin}")
+        expect(origin.with_name("py.typed").is_file(), f"{package} has no py.typed")
+
+
 def complete_in_bash(there):
     offered = there.run("bash", "-c", f"({_COMPLETE})").stdout.split()
     expect(offered == ["recover"], f"bash offers {offered}")
@@ -83,7 +92,7 @@ def complete_in_bash(there):
 
 def plug_in(there):
     """As docs/extending.md says."""
-    there.install(shutil.copytree(ROOT / "docs/plugin", there.home / "plugin"), "pytest")
+    there.install(there.receive(ROOT / "docs/plugin", there.home / "plugin"), "pytest")
     contract = ROOT / "tests/hardware/test_anchors.py"
     pytest = "pytest", "-v", "-p", "no:cacheprovider", contract
     said = there.run(*pytest, PINFOLD_CONTRACT="example").stdout

@@ -1,5 +1,6 @@
 """Table 1: the speed of the three schemes, as ratios."""
 
+import os
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -29,7 +30,10 @@ Tests = Callable[[Stores, int, int], Run]
 
 def compute(inputs: Inputs) -> Findings:
     printed = {test: published.values(test) for test in published.TESTS}
-    rows = [*_rows("published", PAPER, [printed]), *_measure(API, through_the_api, inputs)]
+    rows = list(_rows("published", PAPER, [printed]))
+    if os.name != "posix":
+        return Findings(rows, list(_claims(rows, "A store in a folder needs Linux or macOS.")))
+    rows += _measure(API, through_the_api, inputs)
     why_not = "It takes real mounts: --full, or --set mounts=true."
     if inputs.mounts and (lacking := mounts.lacking()):
         warnings.warn(f"nothing was timed on a mount, which needs {lacking}", stacklevel=2)
@@ -97,7 +101,8 @@ def _note(row: Row, ratio: str) -> str:
 
 def draw(figure: Figure, rows: list[Row]) -> None:
     parts = [where(rows, source=source) for source in dict.fromkeys(column(rows, "source"))]
-    grid = figure.subplots(len(parts), height_ratios=[len(part) + 2 for part in parts])
+    heights = [len(part) + 2 for part in parts]
+    grid = figure.subplots(len(parts), height_ratios=heights, squeeze=False)[:, 0]
     ratios = [f"{NAMES[scheme]}\n/ {NAMES[baseline]}" for scheme, baseline in PAIRS.values()]
     for axes, part in zip(grid, parts, strict=True):
         first = part[0]
