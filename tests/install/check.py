@@ -7,6 +7,7 @@ import argparse
 import logging
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 import tomllib
@@ -24,6 +25,11 @@ CASES = {
     "git-new": ("git", -1),
     "lowest": ("wheel", 0),
     "whole": ("wheel", -1),
+}
+_FURTHER = {
+    "sdist-new": {"plugin": uses.plug_in},
+    "lowest": {"extras": uses.use_each_extra},
+    "whole": {"no extras": uses.miss_each_extra},
 }
 SMALL = "safetypin/fig12 larch/fig5 holepunch/fig6 cks/table2 scaletrust/table4"
 
@@ -46,11 +52,17 @@ def arguments():
     )
     options = parser.parse_args()
     for python in options.pythons:
-        if not shutil.which(python):
-            parser.error(f"{python} is not installed; name others with --pythons")
+        if not _runs(python):
+            parser.error(f"{python} does not run; name others with --pythons")
     if options.user and os.geteuid():
         parser.error("only root can run commands as another user")
     return options
+
+
+def _runs(python):
+    """pyenv puts a name on the path for each version, chosen or not."""
+    command = [python, "--version"]
+    return shutil.which(python) and not subprocess.run(command, capture_output=True).returncode
 
 
 class Check:
@@ -61,30 +73,28 @@ class Check:
         self._sources = {"wheel": wheel, "sdist": sdist, "git": f"git+{ROOT.as_uri()}"}
 
     def run(self, case):
+        """Whether it passed. A use that fails does not stop the others."""
         source, age = CASES[case]
         user = self._options.user if case == "whole" else None
-        folder = self._scratch / "case"
         try:
-            there = Installation(folder, self._options.pythons[age], user)
-            there.install(self._sources[source], *(_floors() if case == "lowest" else ()))
-            there.run("pip", "check")
-            if user:
-                there.run("test", "!", "-w", next(there.bin.parent.glob("lib/*/site-packages")))
-            uses.find_the_types(there)
-            uses.complete_in_bash(there)
-            uses.back_up_and_recover(there)
-            difftest = self._test_the_firmware(there)
-            tally = uses.reproduce(there, [] if case == "whole" else self._options.items)
-            if case == "whole":
-                uses.miss_each_extra(there)
-            if case == "sdist-new":
-                uses.plug_in(there)
-            if case == "lowest":
-                uses.use_each_extra(there)
-            who = there.run("sh", "-c", "echo $(python --version), as $(id -un)").stdout.strip()
-            return f"{who}; {tally}; {difftest}"
+            there = Installation(self._scratch / "case", self._options.pythons[age], user)
+            print(f"{case}: the {source}, on {there.describe()}", flush=True)
+            requirements = self._sources[source], *(_floors() if case == "lowest" else ())
+            items = [] if case == "whole" else self._options.items
+            steps = {
+                "types": uses.find_the_types,
+                "completion": uses.complete_in_bash,
+                "backup": uses.back_up_and_recover,
+                "firmware": self._test_the_firmware,
+                "reproduce": lambda there: uses.reproduce(there, items),
+                **_FURTHER.get(case, {}),
+            }
+            if not _attempt("install", there.install, *requirements):
+                return False
+            outcomes = [_attempt(name, step, there) for name, step in steps.items()]
+            return all(outcomes)
         finally:
-            shutil.rmtree(folder, ignore_errors=True)
+            shutil.rmtree(self._scratch / "case", ignore_errors=True)
 
     def _test_the_firmware(self, there):
         """The firmware is built each time. Its libraries are not: a user may have no cargo."""
@@ -99,6 +109,16 @@ class Check:
         return outcome
 
 
+def _attempt(name, step, *arguments):
+    start = cpu_seconds()
+    try:
+        has_passed, outcome = True, f"passed  {step(*arguments) or ''}"
+    except (Failure, OSError) as failure:
+        has_passed, outcome = False, f"FAILED  {failure}"
+    print(f"  {name:10} {cpu_seconds() - start:4.0f} s of CPU  {outcome}".rstrip(), flush=True)
+    return has_passed
+
+
 def _floors():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     groups = project["dependencies"], *project["optional-dependencies"].values()
@@ -106,19 +126,13 @@ def _floors():
 
 
 def main():
-    options, failed = arguments(), False
+    options = arguments()
     logging.basicConfig(format="%(message)s", level="INFO" if options.verbose else "WARNING")
     with tempfile.TemporaryDirectory(prefix="pinfold-") as scratch:
         Path(scratch).chmod(0o755)
         check = Check(options, Path(scratch))
-        for case in options.cases:
-            start = cpu_seconds()
-            try:
-                outcome = f"passed: {check.run(case)}"
-            except Failure as failure:
-                outcome, failed = f"FAILED: {failure}", True
-            print(f"{case} ({cpu_seconds() - start:.0f} s of CPU) {outcome}", flush=True)
-    sys.exit(failed)
+        failed = [case for case in options.cases if not check.run(case)]
+    sys.exit(f"failed: {', '.join(failed)}" if failed else 0)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
+_PASSED = "SSL_CERT_", "PINFOLD_BEARSSL", "PINFOLD_BLST"  # besides proxies
+
 
 class Failure(Exception):
     pass
@@ -40,13 +42,19 @@ class Installation:
             for name, usual in (("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")):
                 self.environment[name] = os.environ.get(name, str(Path.home() / usual))
         self.environment["PATH"] = f"{self.bin}{os.pathsep}{path}"
-        self.environment |= {name: value for name, value in os.environ.items() if _is_network(name)}
+        self.environment |= {name: value for name, value in os.environ.items() if _is_passed(name)}
         _finish([python, "-m", "venv", self.bin.parent])
 
     def install(self, *requirements):
         # One who cannot write there would compile each module at each import.
         options = ["--quiet", "--compile" if self._prefix else "--no-compile"]
         _finish([self.bin / "pip", "install", *options, *requirements], cwd=self.home)
+        self.run("pip", "check")
+        if self._prefix:
+            self.run("test", "!", "-w", next(self.bin.parent.glob("lib/*/site-packages")))
+
+    def describe(self):
+        return self.run("sh", "-c", "echo $(python --version), as $(id -un)").stdout.strip()
 
     def receive(self, folder, place):
         """Copies a folder into the home, as the user's own."""
@@ -63,8 +71,8 @@ class Installation:
         return self.run(self.bin / "pinfold", *line.split(), **options)
 
 
-def _is_network(name):
-    return name.lower().endswith("_proxy") or name.startswith("SSL_CERT_")
+def _is_passed(name):
+    return name.lower().endswith("_proxy") or name.startswith(_PASSED)
 
 
 def _finish(command, status=0, **options):

@@ -34,16 +34,18 @@ echo "${COMPREPLY[@]}"
 def reproduce(there, items=()):
     """With no items, everything. Returns the tally of verdicts."""
     claims = json.loads(there.pinfold(f"reproduce {' '.join(items)} --json").stdout)
+    excuses = {claim["note"] for claim in claims if claim["verdict"] == "not-run"}
+    bare = [note for note in excuses - {"Pinfold builds no kernel."} if not _REMEDY.search(note)]
+    tally = dict(Counter(claim["verdict"] for claim in claims))
+    expect(not bare, f"of {tally}, some were not run, and with no remedy: {bare}")
     for claim in claims:
-        if claim["verdict"] == "not-run" and claim["note"] != "Pinfold builds no kernel.":
-            expect(_REMEDY.search(claim["note"]), f"not run, and with no remedy: {claim}")
         figure = there.home / "out" / claim["paper"] / f"{claim['item']}.pdf"
         expect(figure.stat().st_size, f"{figure} is empty")
     ran = {claim["paper"] for claim in claims if claim["verdict"] != "not-run"}
     wanted = {item.partition("/")[0] for item in items} or _PAPERS
     expect(ran >= wanted, f"nothing ran of {wanted - ran}")
     expect("<img" in (there.home / "out/index.html").read_text("utf-8"), "the report is bare")
-    return dict(Counter(claim["verdict"] for claim in claims))
+    return tally
 
 
 def back_up_and_recover(there):
