@@ -7,8 +7,8 @@ import sys
 import tomllib
 
 import pytest
-from install.contents import build, faults
 
+from install.contents import build, faults
 from pinfold.common import extras
 from support import ROOT
 
