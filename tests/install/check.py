@@ -31,7 +31,7 @@ _FURTHER = {
     "lowest": {"extras": uses.use_each_extra},
     "whole": {"no extras": uses.miss_each_extra},
 }
-SMALL = "safetypin/fig12 larch/fig5 holepunch/fig6 cks/table2 scaletrust/table4"
+SMALL = "safetypin/fig12 larch/fig10 holepunch/fig6 cks/table2 scaletrust/table4"
 
 
 def arguments():

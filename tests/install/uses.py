@@ -24,7 +24,7 @@ _NEED_AN_EXTRA = {
     "sweep sweep.toml": "sweep",
 }
 _COMPLETE = """
-eval "$(pinfold --show-completion)"
+pinfold --install-completion >&2 && source ~/.bashrc
 COMP_WORDS=(pinfold safetypin rec) COMP_CWORD=2
 $(complete -p pinfold | sed 's/.* -F //; s/ .*//') pinfold
 echo "${COMPREPLY[@]}"
