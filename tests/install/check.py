@@ -29,7 +29,7 @@ CASES = {
 _FURTHER = {
     "sdist-new": {"plugin": uses.plug_in},
     "lowest": {"extras": uses.use_each_extra},
-    "whole": {"no extras": uses.miss_each_extra},
+    "git-new": {"no extras": uses.miss_each_extra},
 }
 SMALL = "safetypin/fig12 larch/fig10 holepunch/fig6 cks/table2 scaletrust/table4"
 

@@ -11,6 +11,10 @@ from installation import expect
 
 _PAPERS = {"safetypin", "larch", "holepunch", "cks", "scaletrust"}
 _REMEDY = re.compile(r"pip install|apt(-get)? install|--[a-z]+")
+# What nothing that can be installed would let us run.
+_BEYOND_US = re.compile(
+    "no kernel|No smart card|The paper says|runs on one core|Measuring it takes|no such trace"
+)
 _SWEEP = 'model = "security"\n[grid]\ncluster = [20, 40]\n'
 _NEED_AN_EXTRA = {
     "safetypin serve fleet --port 0": "service",
@@ -20,7 +24,7 @@ _NEED_AN_EXTRA = {
     "scaletrust serve hsm --port 0": "service",
     "safetypin init on-a-token --backend pkcs11": "pkcs11",
     "scaletrust keyless hsm --tenant alice.json --name site": "apps",
-    "scaletrust token hsm --tenant alice.json --name site": "apps",
+    "scaletrust token hsm claims.json --tenant alice.json --name site": "apps",
     "sweep sweep.toml": "sweep",
 }
 _COMPLETE = """
@@ -35,7 +39,7 @@ def reproduce(there, items=()):
     """With no items, everything. Returns the tally of verdicts."""
     claims = json.loads(there.pinfold(f"reproduce {' '.join(items)} --json").stdout)
     excuses = {claim["note"] for claim in claims if claim["verdict"] == "not-run"}
-    bare = [note for note in excuses - {"Pinfold builds no kernel."} if not _REMEDY.search(note)]
+    bare = [note for note in excuses if not (_REMEDY.search(note) or _BEYOND_US.search(note))]
     tally = dict(Counter(claim["verdict"] for claim in claims))
     expect(not bare, f"of {tally}, some were not run, and with no remedy: {bare}")
     for claim in claims:
@@ -70,6 +74,7 @@ def test_the_firmware(there, commands):
 
 def miss_each_extra(there):
     (there.home / "sweep.toml").write_text(_SWEEP)
+    (there.home / "claims.json").write_text("{}")
     with socket.create_server(("127.0.0.1", 0)) as ours:
         for line, extra in _NEED_AN_EXTRA.items():
             said = there.pinfold(line.format(port=ours.getsockname()[1]), status=2).stderr

@@ -72,7 +72,8 @@ def _times(ms: dict[str, float]) -> Iterator[Claim]:
         ms[SMART_CARD],
         ms.get(FIRST),
         "Section 3.4",
-        "With stretching the password and fetching the quote, but no TCP or TLS handshake.",
+        lacking("service")
+        or "With stretching the password and fetching the quote, but no TCP or TLS handshake.",
         at_most=True,
     )
 
@@ -93,10 +94,14 @@ def _ratios(ms: dict[str, float], network: float) -> Iterator[Claim]:
         TIMES_A_SMART_CARD,
         remote and ms[SMART_CARD] / remote,
         "Abstract",
-        "The card was timed through GnuPG, on another machine.",
+        lacking("service") or "The card was timed through GnuPG, on another machine.",
         comparable=False,
     )
     source, theirs = f"{SOURCE}: one order of magnitude", (ms[PHONE] + network) / ms[PHONE_ALONE]
+    local = (
+        f"Our local key is in a computer's memory, and signs in {ms[LOCAL]:.1f} ms. The paper's is "
+        "in a phone's app. The claim needs a local signature to take a tenth of the round trip."
+    )
     what = "store with the network, over a local key"
     yield Claim(f"The paper's {what}", "times", _AN_ORDER, theirs, source, at_most=True)
     yield Claim(
@@ -105,8 +110,7 @@ def _ratios(ms: dict[str, float], network: float) -> Iterator[Claim]:
         _AN_ORDER,
         remote and remote / ms[LOCAL],
         source,
-        f"Our local key is in a computer's memory, and signs in {ms[LOCAL]:.1f} ms. The paper's is "
-        "in a phone's app. The claim needs a local signature to take a tenth of the round trip.",
+        lacking("service") or local,
         at_most=True,
     )
 
