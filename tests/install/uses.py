@@ -75,6 +75,8 @@ def test_the_firmware(there, commands):
 def miss_each_extra(there):
     (there.home / "sweep.toml").write_text(_SWEEP)
     (there.home / "claims.json").write_text("{}")
+    there.pinfold("scaletrust init hsm")
+    there.pinfold("scaletrust create-vhsm hsm --tenant alice.json")
     with socket.create_server(("127.0.0.1", 0)) as ours:
         for line, extra in _NEED_AN_EXTRA.items():
             said = there.pinfold(line.format(port=ours.getsockname()[1]), status=2).stderr
