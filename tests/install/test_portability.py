@@ -15,7 +15,7 @@ from pinfold.cli.main import main
 
 outcomes = {}
 for line in sys.argv[1:]:
-    sys.argv[1:], sys.stdin = line.split(), io.TextIOWrapper(io.BytesIO(b"0123456\\n" * 2))
+    sys.argv[1:], sys.stdin = line.split(), io.TextIOWrapper(io.BytesIO(b"0123456\\n6543210\\n"))
     with contextlib.redirect_stderr(said := io.StringIO()), contextlib.redirect_stdout(said):
         try:
             main()
@@ -86,6 +86,7 @@ def test_a_name_that_the_system_lacks_is_an_error(as_on, system, code):
     assert f" on {system}" in as_on(system, f"exec({code!r}, dict(__name__='pinfold.x'))").stderr
 
 
+@pytest.mark.slow
 def test_on_windows_every_module_loads_and_a_command_works_or_says_why_not(as_on, tmp_path):
     (tmp_path / "file").write_text("text")
     done = as_on("win32", _EVERY_MODULE + _COMMANDS, *WORK_ON_WINDOWS, *REFUSED_ON_WINDOWS)

@@ -52,6 +52,8 @@ def build(target: str, source: Path | None = None) -> Path:
     """The target's file, in the cache. `source` may be a changed copy of firmware_shim/."""
     if target not in TARGETS:
         raise InputError(f"unknown target {target!r}; the targets are {', '.join(TARGETS)}")
+    if hint := missing_tool({}):
+        raise InputError(hint)
     source = source or sources()
     recipe = (source / "Makefile").read_bytes() + bytes(BEARSSL.folder) + bytes(BLST.folder)
     code = [path.read_bytes() for path in sorted(source.rglob("*")) if path.suffix in _CODE]
