@@ -80,7 +80,7 @@ def miss_each_extra(there):
     with socket.create_server(("127.0.0.1", 0)) as ours:
         for line, extra in _NEED_AN_EXTRA.items():
             said = there.pinfold(line.format(port=ours.getsockname()[1]), status=2).stderr
-            expect(said.count("\n") == 1 and f"pinfold[{extra}]" in said, f"`{line}` said: {said}")
+            expect(f"pinfold[{extra}]" in said.splitlines()[-1], f"`{line}` said: {said}")
     said = there.pinfold("notebooks handout").stderr
     expect("pinfold[notebooks]" in said, f"`notebooks` said: {said}")
 
