@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: install system-deps figures paper-figures notebooks test soak conformance lint bench measurements
+.PHONY: install system-deps figures paper-figures notebooks test soak fuzz conformance lint bench measurements
 
 install: $(READY)
 
@@ -53,6 +53,11 @@ soak: $(READY)
 	PINFOLD_SCHEDULES=10000 PINFOLD_SHARDS=20 $(BIN)/pytest --numprocesses auto \
 		tests/simulation/test_faults.py::test_seeded_fault_schedules
 	$(BIN)/pinfold device difftest host --commands 100000
+
+# Every parser, for ten minutes of CPU time a target. Or: make fuzz FUZZ="--seconds 60 frames"
+fuzz: $(READY)
+	$(BIN)/python -m pip install --quiet atheris==3.0.0
+	PYTHONPATH=tests $(BIN)/python -m fuzz $(FUZZ)
 
 # Holepunch on a real mount, as root: fsx, pjdfstest, and a clone of this repository, built and deleted.
 TOOLS := .venv/tools
