@@ -46,6 +46,8 @@ def _run(target, folder, seconds):
         remove_tree(old)
     for each in corpus, seeds, findings:
         each.mkdir(parents=True, exist_ok=True)
+    for old in list(findings.iterdir()):  # one that has not been mended is found again
+        old.unlink() if old.suffix else old.replace(corpus / old.name)
     command = [*_program(target, folder), *_FLAGS, f"-artifact_prefix={findings}/", corpus, seeds]
     with log.open("wb") as output, subprocess.Popen(command, stdout=output, stderr=output) as child:
         try:

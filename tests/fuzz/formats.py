@@ -14,7 +14,9 @@ from pinfold.cks.policy import Policy
 from pinfold.common.encoding import Format, pack
 from support import tiny
 
-_CHECKED = {type(each): each for each in (tiny(), Policy(), larch.Policy())}  # beyond their fields' types
+_CHECKED = {
+    type(each): each for each in (tiny(), Policy(), larch.Policy())
+}  # beyond their fields' types
 
 
 def every_format():

@@ -156,6 +156,18 @@ def _with_checksum(block):
     return b"%s%06o\0 %s" % (block[:148], sum(block[:148] + b" " * 8 + block[156:]), block[156:])
 
 
+class _Files(MemoryDisk):
+    """As files do, a region that has been cut short grows again when it is written."""
+
+    def read(self, region, first, count=1):
+        assert 0 <= count <= 2**16
+        return super().read(region, first, count)
+
+    def write(self, region, first, data):
+        self.reserve(region, first, len(data) // BLOCK)
+        super().write(region, first, data)
+
+
 def _holepunch(change):
     """Opens a changed disk, checks it, and uses it. Each scheme is there closed, and crashed."""
     stores = []
@@ -172,8 +184,10 @@ def _holepunch(change):
         stores.append((rig.medium.settings, rig.memory.copy(), rig.anchor.record))
 
     def feed(data):
-        (settings, disk, record), rest = pick(stores, data)
-        change(disk := disk.copy(), rest)
+        (settings, kept, record), rest = pick(stores, data)
+        disk = _Files()
+        disk.blocks, disk.sizes = dict(kept.blocks), dict(kept.sizes)
+        change(disk, rest)
         try:
             system = FileSystem.open(Rig(settings, 1, disk=disk, record=record).medium, "password")
             check(system)

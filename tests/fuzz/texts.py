@@ -12,6 +12,7 @@ from pinfold.cks import channel, key_files
 from pinfold.common import numbers
 from pinfold.common.pins import canonical_new_pin
 from pinfold.common.randomness import seeded
+from pinfold.common.user_files import read_toml
 from pinfold.errors import InputError
 from pinfold.hardware.layout import Layout
 from pinfold.holepunch import Volume
@@ -23,7 +24,10 @@ from pinfold.holepunch.settings import MIN_SIZE, Settings
 from pinfold.larch import otpauth, webauthn
 from pinfold.larch.webauthn import origins
 from pinfold.models.device_file import read_device
+from pinfold.models.fleet.scenario import Scenario
 from pinfold.models.pin_space import read_pins
+from pinfold.models.planner.goals import Goals
+from pinfold.safetypin.difftest import transcript
 from pinfold.scaletrust.apps.tokens import read_claims
 from pinfold.service import tokens
 from support.larch import SECRET
@@ -101,6 +105,27 @@ def device_toml(scratch):
     return Parser(on_file(path, lambda: read_device("device", path)), [seed])
 
 
+def settings_toml(scratch):
+    """Of a plan or a simulation. The settings that would have another file read are left out."""
+    path = scratch / "settings.toml"
+
+    def feed(data):
+        kind, text = pick([Goals, Scenario], data)
+        settings = on_file(path, lambda: read_toml(path))(text)
+        with warnings.catch_warnings(action="ignore"):
+            kind.of({k: v for k, v in settings.items() if k not in ("device", "mix", "pins")})
+
+    goals = b'p99 = 10 min\nmax_failure = 2^-40\nslots = 2^21\nqueue = "mm1"\nf_secret = 1/16\n'
+    scenario = b'hsms = 3,100\ncluster = 40\nthreshold = 20\nepoch_wait = false\nepoch = "1 h"\n'
+    return Parser(feed, numbered([goals, scenario]))
+
+
+def difftest_cases(scratch):
+    step = transcript.Step("request", seed=bytes(32), request=b"\1", state=(b"", b"\2"))
+    path, seed = scratch / "cases.json", transcript.to_json([transcript.Case("one", (step,))])
+    return Parser(on_file(path, lambda: transcript.read_cases(path)), [seed.encode()])
+
+
 def pins_csv(scratch):
     def read():
         with warnings.catch_warnings(action="ignore"):
@@ -148,6 +173,8 @@ PARSERS = (
     webauthn_options,
     key_file,
     device_toml,
+    settings_toml,
+    difftest_cases,
     pins_csv,
     mount_command,
 )

@@ -37,7 +37,7 @@ def main(target, folder, flags):
         try:
             refusal(feed, rest)
         except Exception as error:
-            _save(folder / "findings", name, rest, error)
+            _save(folder / "findings", name, data, error)
 
     atheris.Setup([sys.argv[0], *flags], try_one)
     atheris.Fuzz()

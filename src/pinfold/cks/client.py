@@ -15,7 +15,7 @@ from pinfold.cks.errors import BackedOff, BadQuote, StaleQuote, WrongPassword
 from pinfold.cks.links import Link
 from pinfold.common import randomness
 from pinfold.common.encoding import Malformed
-from pinfold.common.refusals import errors_in, rebuilt
+from pinfold.common.refusals import errors_in, one_line, rebuilt
 from pinfold.errors import InputError, Refused, TooLarge
 from pinfold.hardware.enclave import trust
 
@@ -117,6 +117,6 @@ class Client:
 def open_reply(key: bytes, sealed: bytes) -> m.Reply:
     try:
         reply: m.Reply = _REPLY.decode(channel.open_reply(key, sealed))
-    except (Malformed, msgspec.DecodeError) as error:
-        raise Refused(f"{error}; the request may have been carried out") from None
+    except (Malformed, msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise Refused(f"{one_line(error)}; the request may have been carried out") from None
     return reply

@@ -1,5 +1,6 @@
 """A stream of archives, as `packer` makes them, back into a file or folder, in constant memory."""
 
+import errno
 import os
 import tarfile
 from collections.abc import Iterable, Iterator
@@ -9,7 +10,7 @@ from typing import Any
 from pinfold.common.chunks import CHUNK_SIZE, ChunkReader
 from pinfold.common.files import create_private, remove_tree, sync, sync_folder
 from pinfold.common.packer import BLOCK, REMOVED, TOP
-from pinfold.errors import Refused
+from pinfold.errors import PinfoldError, Refused
 
 
 class _Headers(ChunkReader):
@@ -18,10 +19,23 @@ class _Headers(ChunkReader):
             raise tarfile.ReadError(f"a header is over the limit of {CHUNK_SIZE} bytes")
         return super().read(size)
 
+    def seek(self, position: int) -> None:
+        raise tarfile.ReadError("an entry does not end where its header says")
+
 
 def unpack(chunks: Iterable[bytes], target: Path) -> tuple[int, int]:
     """Makes `target`, durably, and writes nothing outside it. Returns its files and bytes."""
-    reader = _Headers(chunks)
+    try:
+        return _unpack_all(_Headers(chunks), target)
+    except OSError as error:
+        inside = any(f"{target}{os.sep}" in str(n) for n in (error.filename, error.filename2))
+        if not inside or error.errno not in (errno.EEXIST, errno.ENAMETOOLONG):
+            raise
+        name = os.path.basename(error.filename2 or error.filename)
+        raise Refused(f"the backup's {name!r:.200} cannot be made: {error.strerror}") from None
+
+
+def _unpack_all(reader: ChunkReader, target: Path) -> tuple[int, int]:
     files, size = _unpack_one(reader, target, is_increment=False)
     # Reading to the end also lets whoever feeds us check the end of the stream.
     while next_byte := reader.peek():
@@ -50,7 +64,7 @@ def _unpack_one(reader: ChunkReader, target: Path, *, is_increment: bool) -> tup
         elif folders and name not in ("", ".", "..") and PurePath(name).name == name:
             path = folders[-1][1] / name
         else:
-            raise Refused(f"the backup holds a path outside its own folder: {entry.name!r}")
+            raise Refused(f"the backup holds a path outside its own folder: {entry.name!r:.200}")
 
         stays = is_increment and entry.isdir() and not path.is_symlink() and path.is_dir()
         if is_increment and not stays:
@@ -67,7 +81,7 @@ def _unpack_one(reader: ChunkReader, target: Path, *, is_increment: bool) -> tup
             _write_file(entry, reader, path)
             files, size = files + 1, size + entry.size
         elif not is_increment:
-            raise Refused(f"the backup is not a valid archive: {entry.name!r} is a device")
+            raise Refused(f"the backup is not a valid archive: {entry.name!r:.200} is a device")
     while folders:
         _finish_folder(*folders.pop())
     return files, size
@@ -80,13 +94,16 @@ def _entries(reader: Any) -> Iterator[tarfile.TarInfo]:
         while (entry := archive.next()) is not None:
             archive.members.clear()
             plain = entry.type in (tarfile.REGTYPE, tarfile.DIRTYPE, tarfile.SYMTYPE, REMOVED)
+            plain = plain and not (entry.issym() and not entry.linkname)
             if not plain or entry.sparse or "\0" in entry.name + entry.linkname:
-                raise tarfile.ReadError(f"{entry.name!r} is not a file, a folder or a link")
+                raise tarfile.ReadError(f"{entry.name!r:.200} is not a file, a folder or a link")
             if not abs(entry.mtime) < 2**63 or entry.size < 0:
-                raise tarfile.ReadError(f"{entry.name!r} has an impossible size or time")
+                raise tarfile.ReadError(f"{entry.name!r:.200} has an impossible size or time")
             yield entry
-    except (tarfile.TarError, RecursionError) as error:
-        raise Refused(f"the backup is not a valid archive: {error}") from None
+    except PinfoldError:  # from whoever feeds us
+        raise
+    except (tarfile.TarError, RecursionError, ValueError, IndexError, OverflowError) as error:
+        raise Refused(f"the backup is not a valid archive: {error!s:.300}") from None
 
 
 def _write_file(entry: tarfile.TarInfo, reader: ChunkReader, path: Path) -> None:

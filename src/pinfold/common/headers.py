@@ -7,6 +7,7 @@ import msgspec
 
 from pinfold.common.encoding import check_version
 from pinfold.common.files import write_durably
+from pinfold.common.refusals import one_line
 from pinfold.common.user_files import read_text
 from pinfold.errors import InputError, StoreDamaged
 
@@ -25,7 +26,7 @@ def read_header(path: Path, kind: type[H], version: int, what: str) -> H:
             check_version(f"store {path.parent}", found=fields["version"], known=version)
         return msgspec.convert(fields, kind)
     except (msgspec.MsgspecError, RecursionError, UnicodeError) as error:
-        raise StoreDamaged(f"the store is damaged: {path}: {error}") from None
+        raise StoreDamaged(f"the store is damaged: {path}: {one_line(error)}") from None
 
 
 def write_header(path: Path, header: msgspec.Struct) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from pinfold.common.encoding import Format
+from pinfold.common.limited import read_limited
 from pinfold.errors import DeviceUnavailable, StoreDamaged
 
 T = TypeVar("T")
@@ -13,7 +14,7 @@ T = TypeVar("T")
 def load_device_file(form: Format[T], path: Path) -> T:
     """A file that is lost or damaged costs its own device, and not the fleet."""
     try:
-        return form.load(path.read_bytes())
+        return form.load(read_limited(path, form.limit))
     except OSError as error:
         raise DeviceUnavailable(f"{path}: {error.strerror}") from None
     except StoreDamaged:

@@ -14,11 +14,13 @@ from typing import NamedTuple
 
 from pinfold.common.encoding import check_version
 from pinfold.common.files import write_durably
+from pinfold.common.limited import read_limited
 from pinfold.errors import StoreDamaged
 from pinfold.hardware.disk import BLOCK, Disk, blocks_in
 from pinfold.hardware.recording import WrappedDisk, Write
 
 VERSION = 1
+MAX_SIZE = 2**33  # bytes, of one that is read, since it is then held in memory
 SPARE_BLOCKS = 1024  # that it leaves free, since an anchor may share the host's disk
 
 _MAGIC, _MARK = b"pinfold history\n", b"\x89written"
@@ -38,7 +40,7 @@ def start_history(path: Path) -> None:
 
 def read_history(path: Path) -> History:
     """An entry that a crash cut short, or that is damaged, is a gap. Those after it are read."""
-    data = path.read_bytes() if path.exists() else b""
+    data = read_limited(path, MAX_SIZE) if path.exists() else b""
     has_gaps, writes, at = _read_header(path, data), [], _HEADER.size
     while 0 <= at < len(data):
         if write := _read_entry(data, at):
@@ -115,7 +117,8 @@ def _read_entry(data: bytes, at: int) -> Write | None:
     if (start := place + _PLACE.size) > len(data):
         return None
     region, first, count = _PLACE.unpack_from(data, place)
-    end = start + count * BLOCK
+    if (end := start + count * BLOCK) > len(data):
+        return None
     if _ENTRY.unpack_from(data, at) != (_MARK, zlib.crc32(memoryview(data)[place:end])):
         return None
     return Write(region.rstrip(b"\0").decode(errors="replace"), first, data[start:end])

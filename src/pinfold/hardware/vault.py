@@ -5,7 +5,10 @@ from pathlib import Path
 from typing import Protocol
 
 from pinfold.common.files import erase, replace_secret
+from pinfold.common.limited import read_limited
 from pinfold.errors import StoreDamaged
+
+MAX_FILE = 2**31 + 4  # the largest is the list of a backup's files, with its checksum
 
 
 class Vault(Protocol):
@@ -41,7 +44,7 @@ class FolderVault:
         path = self._folder / name
         if not path.exists():
             return None
-        data = path.read_bytes()
+        data = read_limited(path, MAX_FILE)
         if data[-4:] != _checksum(data[:-4]):
             raise StoreDamaged(f"{path} is damaged; put back a good copy, or delete it")
         return data[:-4]

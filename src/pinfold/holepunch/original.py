@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pinfold.common.encoding import Format
 from pinfold.common.files import write_durably
+from pinfold.common.limited import read_limited
 from pinfold.errors import PinfoldError
 from pinfold.holepunch.errors import StoreInUse
 from pinfold.holepunch.folder import read_header
@@ -45,4 +46,4 @@ def note_place(store: Path, anchor_dir: Path) -> None:
 
 
 def _noted(anchor_dir: Path) -> Path:
-    return Path(os.fsdecode(_PLACE.load((anchor_dir / _NOTE).read_bytes())))
+    return Path(os.fsdecode(_PLACE.load(read_limited(anchor_dir / _NOTE, _PLACE.limit))))

@@ -5,7 +5,7 @@ Neither is encrypted: they hold only counts and inode numbers, which the disk sh
 
 import hashlib
 
-from pinfold.common.encoding import Format, Record
+from pinfold.common.encoding import Format, Record, Uint
 from pinfold.errors import StoreDamaged
 from pinfold.hardware.copies import checked, intact
 from pinfold.hardware.disk import Disk, blocks_in, padded
@@ -21,7 +21,7 @@ class State(Record):
     in_grace: int = 0
     deletions: int = 0  # that are waiting
     waiting: tuple[int, ...] = ()  # the inodes whose keys they are waiting to lose
-    maps_size: int = 0
+    maps_size: Uint = 0
     maps_digest: bytes = b""  # empty unless the store was closed cleanly
 
     def blocks_to_write(self) -> Blocks:

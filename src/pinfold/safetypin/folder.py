@@ -15,7 +15,9 @@ import msgspec
 from pinfold.common import randomness
 from pinfold.common.encoding import check_version
 from pinfold.common.files import sync_folder, write_durably
+from pinfold.common.limited import read_limited
 from pinfold.common.locking import sole
+from pinfold.common.refusals import one_line
 from pinfold.engines import new_engine
 from pinfold.errors import DeviceFailed, InputError, PinfoldError, StoreDamaged
 from pinfold.hardware.anchor import FullAnchor
@@ -37,6 +39,7 @@ from pinfold.safetypin.quotes import QuotingHsm
 from pinfold.safetypin.roster import ROSTER, Roster
 
 FORMAT = 1
+_MAX_MANIFEST = 2**22  # bytes
 _NAMED_FAILURES = 5
 
 
@@ -127,7 +130,7 @@ class Folder:
 
     def load(self) -> tuple[Layout, Roster]:
         manifest = self._current()
-        data = self._roster.read_bytes() if self._roster.is_file() else b""
+        data = read_limited(self._roster, ROSTER.limit) if self._roster.is_file() else b""
         if hashlib.sha256(data).hexdigest() != manifest.roster_sha256:
             raise StoreDamaged(f"the store is damaged: {self._roster} is missing or altered")
         return Layout.parse(manifest.backend), ROSTER.load(data)
@@ -149,12 +152,12 @@ class Folder:
 
     def _read(self, path: Path) -> _Manifest:
         try:
-            text = path.read_text("utf-8-sig")
+            text = read_limited(path, _MAX_MANIFEST).decode("utf-8-sig")
             found = msgspec.json.decode(text, type=_Version).format
             check_version(f"deployment in {self.root}", found=found, known=FORMAT)
             manifest = msgspec.json.decode(text, type=_Manifest)
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-            raise StoreDamaged(f"the store is damaged: {path}: {error}") from None
+            raise StoreDamaged(f"the store is damaged: {path}: {one_line(error)}") from None
         if manifest.system != "safetypin":
             raise InputError(f"{self.root} is not a SafetyPin deployment")
         return manifest

@@ -9,6 +9,7 @@ import msgspec
 from pinfold.common.encoding import Bytes32, check_version
 from pinfold.common.files import create_private, sync, sync_folder, write_durably
 from pinfold.common.locking import exclusive
+from pinfold.common.refusals import one_line
 from pinfold.common.user_files import read_text
 from pinfold.errors import InputError, NewerFormat
 from pinfold.scaletrust import messages as m
@@ -57,7 +58,7 @@ def read(path: Path) -> Contents:
             check_version(f"tenant file {path}", found=fields["version"], known=VERSION)
         return msgspec.json.decode(text, type=Contents)
     except (msgspec.MsgspecError, RecursionError) as error:
-        raise InputError(f"{path} is damaged, or is not a tenant file: {error}") from None
+        raise InputError(f"{path} is damaged, or is not a tenant file: {one_line(error)}") from None
 
 
 def is_one(path: Path) -> bool:

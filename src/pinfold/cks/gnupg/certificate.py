@@ -8,6 +8,7 @@ from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
 from pinfold.cks.gnupg import failures
+from pinfold.cks.gnupg.assuan import MAX_LINE
 from pinfold.cks.gnupg.card import CardKey
 from pinfold.cks.gnupg.commands import LEND
 from pinfold.cks.gnupg.logins import Login
@@ -94,10 +95,10 @@ def _lent(gnupg: GnuPG, login: Login) -> Iterator[None]:
 
             def tell(command: str) -> None:
                 connection.sendall(f"{command}\n".encode())
-                if not answers.readline().startswith(b"OK"):
+                if not answers.readline(MAX_LINE + 1).startswith(b"OK"):
                     raise Refused(f"the daemon at {os.fsdecode(path)} is not Pinfold's")
 
-            answers.readline()
+            answers.readline(MAX_LINE + 1)
             tell(f"{LEND} {login.password.hex()} {login.session.hex()}")
             try:
                 yield

@@ -8,7 +8,7 @@ from typing import IO, Any
 
 import msgspec
 
-from pinfold import errors
+from pinfold.common.refusals import rebuilt
 from pinfold.errors import PinfoldError, Refused
 
 MAX_FRAME = 2**28
@@ -19,7 +19,7 @@ Calls = Mapping[str, Callable[..., Any]]
 
 
 class Pipe:
-    """Raises EOFError when the other side has gone."""
+    """Raises EOFError when the other side has gone, or sends what is no frame."""
 
     def __init__(self, reader: IO[bytes], writer: IO[bytes]) -> None:
         self._reader, self._writer = reader, writer
@@ -32,13 +32,13 @@ class Pipe:
             if kind == _RESULT:
                 return value
             if kind == _ERROR:
-                raise (getattr(errors, name) if name in errors.__all__ else Refused)(value)
-            self._send(_RESULT, "", _find(offered, name)(*value))
+                raise rebuilt(name, str(value), ())
+            self._send(_RESULT, "", _run(offered, name, value))
 
     def answer(self, offered: Calls) -> None:
         _, name, arguments = self._receive()
         try:
-            self._send(_RESULT, "", _find(offered, name)(*arguments))
+            self._send(_RESULT, "", _run(offered, name, arguments))
         except PinfoldError as error:
             self._send(_ERROR, type(error).__name__, str(error))
 
@@ -54,10 +54,19 @@ class Pipe:
         size = int.from_bytes(self._reader.read(4))
         if not 0 < size <= MAX_FRAME or len(frame := self._reader.read(size)) < size:
             raise EOFError
-        return _FRAME.decode(frame)
+        try:
+            return _FRAME.decode(frame)
+        except (ValueError, TypeError, OverflowError, RecursionError, msgspec.DecodeError):
+            raise EOFError from None
 
 
-def _find(offered: Calls, name: str) -> Callable[..., Any]:
+def _run(offered: Calls, name: str, arguments: object) -> Any:
     if name not in offered:
         raise Refused(f"the enclave's interface has no call {name!r:.40}")
-    return offered[name]
+    if isinstance(arguments, list):
+        try:
+            return offered[name](*arguments)
+        except TypeError as error:
+            if error.__traceback__ and error.__traceback__.tb_next:  # it came from inside the call
+                raise
+    raise Refused(f"the enclave's interface has other arguments for {name!r}")

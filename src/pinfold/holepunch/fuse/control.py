@@ -13,6 +13,7 @@ from errno import E2BIG, EINVAL, ENOTTY, EPERM
 from io import BytesIO
 from itertools import count
 from pathlib import Path
+from types import UnionType
 from typing import Any
 
 import msgspec
@@ -32,7 +33,14 @@ from pinfold.holepunch.volume import Volume
 _PAGE = 1024  # with more, Python would hold its global lock while it waits
 _ASK, _HEAR = (3 << 30 | _PAGE << 16 | ord("h") << 8 | number for number in (0xE0, 0xE1))
 _MAX_QUESTION = 2**20
-_COMMANDS = ("status", "sync", "check", "deleted", "undelete", "change_password")
+_COMMANDS: dict[str, dict[str, type | UnionType]] = {  # with their arguments
+    "status": {},
+    "sync": {"end_grace": bool},
+    "check": {},
+    "deleted": {},
+    "undelete": {"path": str, "to": str | None},
+    "change_password": {"password": str, "current": str},
+}
 _ERRORS = WrongPassword, InputError, Refused, PinfoldError  # the narrowest first
 
 
@@ -122,12 +130,7 @@ class Desk:
         return [wire.IOCTL_OUT.pack(len(page)), page]
 
     def _answer(self, question: bytearray) -> dict[str, object]:
-        try:
-            command, arguments = json.loads(question)
-        except (ValueError, TypeError):
-            raise failure(EINVAL) from None
-        if command not in _COMMANDS:
-            raise failure(EINVAL)
+        command, arguments = _parse(question)
         try:
             if cause := self._volume.session.broken:
                 raise Refused(f"the store has stopped, and must be unmounted: {cause}")
@@ -146,3 +149,15 @@ class Desk:
             parts = paths.split(path)
             for length in range(len(parts)):
                 self._invalidate(paths.find(system, paths.join(parts[:length])).id)
+
+
+def _parse(question: bytearray) -> tuple[str, dict[str, Any]]:
+    with suppress(ValueError, RecursionError):
+        match json.loads(question):
+            case [str(command), dict(given)] if command in _COMMANDS:
+                kinds = _COMMANDS[command]
+                if given.keys() == kinds.keys() and all(
+                    isinstance(given[name], kind) for name, kind in kinds.items()
+                ):
+                    return command, given
+    raise failure(EINVAL)

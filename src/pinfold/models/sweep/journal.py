@@ -8,8 +8,10 @@ from pathlib import Path
 
 from pinfold.common.display import Row
 from pinfold.common.files import sync, write_durably
+from pinfold.common.limited import read_limited
 from pinfold.errors import InputError, NewerFormat
 
+MAX_SIZE = 2**31  # bytes
 _HEADER = {"format": "pinfold sweep", "version": 1}
 RELEASE = version("pinfold")
 
@@ -39,7 +41,7 @@ class Journal:
                 sync(file)
 
     def _load(self, path: Path) -> None:
-        header, *entries = map(_parsed, path.read_bytes().split(b"\n"))
+        header, *entries = map(_parsed, read_limited(path, MAX_SIZE).split(b"\n"))
         if not isinstance(header, dict) or header.get("format") != _HEADER["format"]:
             raise InputError(f"{path} is not the journal of a sweep; choose another --out")
         if header != _HEADER:

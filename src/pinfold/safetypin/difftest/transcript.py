@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from pinfold.common.encoding import Bytes32, Uint, check_version
+from pinfold.common.refusals import one_line
 from pinfold.common.user_files import read_text
 from pinfold.errors import InputError
 from pinfold.hardware.frames import MAX_PAYLOAD
@@ -104,7 +105,7 @@ def read_cases(path: Path) -> tuple[Case, ...]:
     try:
         cases = msgspec.convert(plain, _File, builtin_types=[bytes]).cases
     except (msgspec.ValidationError, UnicodeError) as error:
-        raise InputError(f"{path}: {error!s:.300}") from None
+        raise InputError(f"{path}: {one_line(error):.300}") from None
     for case in cases:
         if not case.name.isprintable():
             raise InputError(f"{path}: the name of the case {case.name!r} is not printable")

@@ -34,7 +34,7 @@ def send(host: Host, key: bytes, scripts: dict[int, Script], closing: Closing | 
     try:
         for script, results in zip(scripts.values(), _RESULTS.decode(claimed), strict=True):
             script.results = [each for each, _ in zip(results, script.steps, strict=True)]
-    except ValueError:
+    except (ValueError, msgspec.DecodeError):
         raise Refused("the host does not give the HSM's results") from None
 
 

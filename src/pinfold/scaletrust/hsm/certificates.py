@@ -61,7 +61,7 @@ def read(key: bytes, signed: Signed, kind: type[S]) -> S:
         public = ec.EllipticCurvePublicKey.from_encoded_point(ec.SECP256R1(), key)
         public.verify(signed.signature, signed.statement, _SCHEME)
         return msgspec.msgpack.decode(signed.statement, type=kind)
-    except (InvalidSignature, ValueError):
+    except (InvalidSignature, ValueError, msgspec.DecodeError):
         raise Refused("a certificate does not lead back to the HSM's vendor") from None
 
 
