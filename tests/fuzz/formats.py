@@ -14,9 +14,8 @@ from pinfold.cks.policy import Policy
 from pinfold.common.encoding import Format, pack
 from support import tiny
 
-_CHECKED = {
-    type(each): each for each in (tiny(), Policy(), larch.Policy())
-}  # beyond their fields' types
+# These check more than the types of their fields.
+_CHECKED = {type(each): each for each in (tiny(), Policy(), larch.Policy())}
 
 
 def every_format():

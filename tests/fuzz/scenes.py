@@ -1,7 +1,9 @@
 """Honest runs of each system, in memory and from fixed seeds, whose messages become seeds."""
 
+import warnings
 from itertools import count
 
+from pinfold.errors import DeviceUnavailable
 from pinfold.larch.client import enrolment
 from pinfold.larch.policy import Policy
 from pinfold.safetypin import hsm_messages
@@ -82,10 +84,17 @@ def _life_of_an_hsm(lazy):
     bed.backup("alice", "1", b"data", Wishes(protect_salt=True))
     bed.provider.rotate()
     bed.recover("alice", "1")
-    bed.provider.collect()
+    last, bed.links[-1] = bed.links[-1], _unplugged  # so that the others excuse it
+    with warnings.catch_warnings(action="ignore"):
+        bed.provider.collect()
+    bed.links[-1] = last
     bed.links[0](hsm_messages.REQUEST.encode(hsm_messages.Identify(bytes(32))))
     bed.change_roster(join=1, leave=[0])
     return steps
+
+
+def _unplugged(_):
+    raise DeviceUnavailable("it is unplugged")
 
 
 def larch_errands():

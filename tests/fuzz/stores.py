@@ -22,7 +22,7 @@ from pinfold.common.packer import Packer
 from pinfold.errors import StoreDamaged
 from pinfold.hardware import history
 from pinfold.hardware.copies import checked, intact
-from pinfold.hardware.disk import BLOCK, padded
+from pinfold.hardware.disk import BLOCK, MemoryDisk, padded
 from pinfold.holepunch import folder as holepunch_folder
 from pinfold.holepunch.check import check
 from pinfold.holepunch.evidence.rig import Rig
