@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: install system-deps figures paper-figures notebooks test soak conformance lint bench measurements
+.PHONY: install system-deps figures paper-figures notebooks test soak fuzz conformance installs lint bench measurements
 
 install: $(READY)
 
@@ -55,12 +55,21 @@ soak: $(READY)
 		tests/simulation/test_faults.py::test_seeded_fault_schedules
 	$(BIN)/pinfold device difftest host --commands 100000
 
+# Every parser, for ten minutes of CPU time a target. Or: make fuzz FUZZ="--seconds 60 frames"
+fuzz: $(READY)
+	$(BIN)/python -m pip install --quiet atheris==3.0.0
+	PYTHONPATH=tests $(BIN)/python -m fuzz $(FUZZ)
+
 # Holepunch on a real mount, as root: fsx, pjdfstest, and a clone of this repository, built and deleted.
 TOOLS := .venv/tools
 
 conformance: $(READY)
 	cargo install --quiet --root $(TOOLS) fsx@0.3.2 pjdfstest@0.2.2
 	PATH="$(CURDIR)/$(TOOLS)/bin:$$PATH" PINFOLD_CONFORMANCE=1 $(BIN)/pytest tests/holepunch/test_conformance.py
+
+# A wheel, an sdist and a git URL, each in a clean environment. docs/install.md has the options.
+installs: $(READY)
+	$(BIN)/python tests/install/check.py $(OPTIONS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from importlib import import_module
 
 import pytest
 
@@ -157,6 +158,7 @@ def test_a_path_that_is_too_long_for_sqlite_is_named_as_that(tmp_path):
 
 
 def test_a_report_finds_a_bad_disk_before_it_starts(disk):
+    import_module("pinfold.report.files")  # or Matplotlib would want its cache on that disk
     disk.clear()
     line = "reproduce safetypin/table2 --out new/report"
     with disk.read_only():

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import os
 import shutil
 from pathlib import Path
 
@@ -34,6 +35,8 @@ def sources() -> Path:
 
 
 def missing_tool(tools: dict[str, str]) -> str | None:
+    if os.name != "posix":
+        return "the firmware is built and run only on Linux and macOS"
     for tool, packages in tools.items():
         if not shutil.which(tool):
             return f"the firmware needs {tool}; on Debian, run `apt-get install {packages}`"
@@ -49,6 +52,8 @@ def build(target: str, source: Path | None = None) -> Path:
     """The target's file, in the cache. `source` may be a changed copy of firmware_shim/."""
     if target not in TARGETS:
         raise InputError(f"unknown target {target!r}; the targets are {', '.join(TARGETS)}")
+    if hint := missing_tool({}):
+        raise InputError(hint)
     source = source or sources()
     recipe = (source / "Makefile").read_bytes() + bytes(BEARSSL.folder) + bytes(BLST.folder)
     code = [path.read_bytes() for path in sorted(source.rglob("*")) if path.suffix in _CODE]

@@ -9,9 +9,11 @@ from pathlib import Path
 from pinfold.common.display import Row
 from pinfold.common.encoding import check_version
 from pinfold.common.files import sync, write_durably
+from pinfold.common.limited import read_limited
 from pinfold.errors import InputError
 
 FORMAT, VERSION = "pinfold sweep", 1
+MAX_SIZE = 2**31  # bytes
 RELEASE = version("pinfold")
 
 
@@ -40,7 +42,7 @@ class Journal:
                 sync(file)
 
     def _load(self, path: Path) -> None:
-        header, *entries = map(_parsed, path.read_bytes().split(b"\n"))
+        header, *entries = map(_parsed, read_limited(path, MAX_SIZE).split(b"\n"))
         match header:
             case {"format": kind, "version": int(found)} if kind == FORMAT:
                 check_version(f"journal {path}", found=found, known=VERSION)
