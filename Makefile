@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: install system-deps figures paper-figures notebooks test soak fuzz conformance installs lint bench measurements
+.PHONY: install system-deps figures paper-figures notebooks test soak hardship fuzz conformance installs lint bench measurements
 
 install: $(READY)
 
@@ -54,6 +54,10 @@ soak: $(READY)
 	PINFOLD_SCHEDULES=10000 PINFOLD_SHARDS=20 $(BIN)/pytest --numprocesses auto \
 		tests/simulation/test_faults.py::test_seeded_fault_schedules
 	$(BIN)/pinfold device difftest host --commands 100000
+
+# Each command with a full disk, a read-only folder, Ctrl-C and odd paths. It needs root, to mount.
+hardship: $(READY)
+	PINFOLD_HARDSHIP=1 $(BIN)/pytest tests/hardship
 
 # Every parser, for ten minutes of CPU time a target. Or: make fuzz FUZZ="--seconds 60 frames"
 fuzz: $(READY)

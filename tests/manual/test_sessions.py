@@ -8,6 +8,7 @@ from manual.session import session_in
 WITH_EXAMPLES = [page for page in PAGES if any(block.runs for block in page.blocks)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.path.stem)
 def test_a_reader_follows(page, tmp_path_factory):
     with session_in(tmp_path_factory.mktemp("page")) as session:  # short, for gpg's sockets

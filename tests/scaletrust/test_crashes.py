@@ -10,7 +10,7 @@ from itertools import count
 import pytest
 
 from pinfold.errors import DeviceUnavailable, InputError, StoreRolledBack, Unauthorized
-from pinfold.scaletrust import Service, Tenant, TokenFull
+from pinfold.scaletrust import Service, Tenant, TokenFull, tenant_file
 from pinfold.scaletrust.hsm.commands import F
 from support.devices import needs_backend
 from support.scaletrust import keys_in_the_clear
@@ -148,6 +148,22 @@ def test_an_old_copy_of_the_service_costs_the_tenant_no_secret(place, service, a
             with pytest.raises(InputError, match=r"already|old copy"):
                 harm(copy.tenant(tmp_path / "alice"), "k")
     assert alice.decrypt("k", sealed) == b"data"
+
+
+def test_a_deletion_whose_last_write_fails_can_be_repeated(alice, monkeypatch):
+    def write(path, contents, really=tenant_file.write):
+        if "k" not in contents.keys:
+            raise OSError("the disk is full")
+        really(path, contents)
+
+    alice.generate_key("k")
+    with monkeypatch.context() as patch:
+        patch.setattr(tenant_file, "write", write)
+        with pytest.raises(OSError, match="full"):
+            alice.destroy_key("k")
+    alice.destroy_key("k")
+    assert "k" not in [key.name for key in alice.list_keys()]
+    alice.generate_key("k")
 
 
 def test_an_old_registry_is_refused(place, service, alice):

@@ -23,9 +23,10 @@ class QuickGroup(TyperGroup):
 
 
 def _quickened(parameters: list[Any]) -> list[Any]:
-    for each in parameters:
-        if hasattr(each, "type_descriptor"):  # or this Typer works in another way
-            each.process_value = partial(_read, each)
+    if typer.__version__.startswith("0.29."):  # whose insides this relies on
+        for each in parameters:
+            if hasattr(each, "type_descriptor"):
+                each.process_value = partial(_read, each)
     return parameters
 
 

@@ -58,6 +58,9 @@ class Tenant:
             id = bytes.fromhex(name) if held.get(name) == "" else self._own(name).id
             if id.hex() not in held and not self._own(name).pending:
                 raise UnknownKey("the service lacks this key, and may be an old copy; it is kept")
+            if own := self._file.keys.get(name):  # so that a try that is cut short can be repeated
+                self._file.keys[name] = replace(own, pending=True)
+                tenant_file.write(self._path, self._file)
             with suppress(UnknownKey):  # if the reply to an earlier try was lost
                 self._run(lambda session: session.ask(m.Destroy(id), m.Done))
             self._file.keys = {each: key for each, key in self._file.keys.items() if key.id != id}

@@ -25,7 +25,7 @@ class OwnKey(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     type: m.KeyType
     public: bytes
     kek: Bytes32
-    pending: bool = False  # until the service is known to have stored the key
+    pending: bool = False  # while it is being made or destroyed, so the service may lack it
 
     @property
     def info(self) -> m.KeyInfo:
