@@ -30,6 +30,7 @@ def test_its_backend_passes_the_contract(monkeypatch):
     assert "[example] PASSED" in done.stdout
 
 
+@pytest.mark.slow
 def test_its_backend_recovers_a_backup(tmp_path):
     (tmp_path / "file").write_text("text")
     for line in (

@@ -63,6 +63,7 @@ def dying_server(place, step):
             process.kill()
 
 
+@pytest.mark.slow
 def test_killing_the_server_at_each_step_of_a_commit_loses_no_acknowledged_key(place):
     """A request has two commits. Each is a write and an increment, cut before and after."""
     with Store(place) as store:

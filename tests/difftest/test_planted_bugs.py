@@ -12,6 +12,7 @@ from support.firmware import built, with_bug
 COMMANDS = 2000  # the fixed calls and tours, and little of what Hypothesis draws
 
 
+@pytest.mark.slow
 def test_the_firmware_agrees_and_all_is_reached():
     outcome = difftest(built("host-sanitized"), commands=COMMANDS)
     assert (outcome.mode, outcome.divergences, outcome.skipped) == ("seeded", [], {})

@@ -17,6 +17,8 @@ from pinfold_backends.firmware.build import build, sources
 from pinfold_backends.firmware.instance import Instance, blank_flash
 from support import needs
 
+pytestmark = pytest.mark.slow
+
 DRIVER = Path(__file__).with_name("fixed_base_driver.c")
 WINDOWS = [16**i for i in range(64)]
 

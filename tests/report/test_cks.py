@@ -27,6 +27,8 @@ from support.figures import (
     rows_of,
 )
 
+pytestmark = pytest.mark.slow
+
 ITEMS = {item.name: item for item in PAPER.items}
 QUICK = {"runs": 1, "operations": 20, "users": 100}
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")

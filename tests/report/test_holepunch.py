@@ -18,6 +18,8 @@ from support.figures import (
     rows_of,
 )
 
+pytestmark = pytest.mark.slow
+
 ITEMS = {item.name: item for item in PAPER.items}
 QUICK = {"files": 64, "runs": 1}
 

@@ -19,6 +19,8 @@ from support.figures import (
     rows_of,
 )
 
+pytestmark = pytest.mark.slow
+
 ITEMS = {item.name: item for item in PAPER.items}
 QUICK = {"runs": 1, "logins": 25}
 

@@ -23,6 +23,8 @@ from support.figures import (
     rows_of,
 )
 
+pytestmark = pytest.mark.slow
+
 ITEMS = {item.name: item for item in PAPER.items}
 QUICK = {"requests": 4, "vhsms": 1}
 

@@ -19,6 +19,8 @@ from pinfold.models.sweep.grid import read_grid
 from pinfold.models.sweep.subjects import SUBJECTS
 from support import pinfold
 
+pytestmark = pytest.mark.slow
+
 GRID = """
 model = "simulate"
 
@@ -88,7 +90,6 @@ def test_the_table_is_tidy_and_holds_each_points_own_result(local):
     assert float(rows[-1]["mean_s"]) == pytest.approx(alone["mean_s"], rel=1e-11)
 
 
-@pytest.mark.slow
 def test_a_cluster_survives_a_killed_worker_and_matches_the_local_run(local, scheduler, tmp_path):
     (address, _), out = scheduler, tmp_path / "out"
     worker = [
@@ -124,7 +125,6 @@ def test_a_cluster_survives_a_killed_worker_and_matches_the_local_run(local, sch
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL], ids=lambda how: how.name)
-@pytest.mark.slow
 def test_an_interrupted_sweep_resumes_on_two_workers(local, tmp_path, how):
     out = tmp_path / "out"
     with running("sweep", local[0], "--out", out, "--workers", 1, module="pinfold") as run:

@@ -12,6 +12,7 @@ from pinfold.safetypin import BackupSpent, Deployment
 from support import describe, make_folder, tiny
 
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.filterwarnings("ignore::pinfold.safetypin.WeakParameters"),
     pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning"),
 ]

@@ -160,7 +160,9 @@ def test_a_deletion_whose_last_write_fails_can_be_repeated(alice, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(tenant_file, "write", write)
         with pytest.raises(OSError, match="full"):
-            alice.destroy_key("k")
+            alice.destroy_key("k ")
+    with pytest.raises(InputError, match="already"):
+        alice.generate_key("k")
     alice.destroy_key("k")
     assert "k" not in [key.name for key in alice.list_keys()]
     alice.generate_key("k")

@@ -50,6 +50,7 @@ def _thorough(device):
     return type("Thorough", (Machine,), {"device": device, "tries_every_cheat": True})
 
 
+@pytest.mark.slow
 def test_every_cheat_fails_against_hsms_that_make_every_check():
     _run(_thorough(Device), 0, 4)
 

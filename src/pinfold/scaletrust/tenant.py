@@ -56,10 +56,12 @@ class Tenant:
         with self._lock, tenant_file.changing(self._path) as self._file:
             held = {key.key_id: key.name for key in self.list_keys()}
             id = bytes.fromhex(name) if held.get(name) == "" else self._own(name).id
-            if id.hex() not in held and not self._own(name).pending:
-                raise UnknownKey("the service lacks this key, and may be an old copy; it is kept")
-            if own := self._file.keys.get(name):  # so that a try that is cut short can be repeated
-                self._file.keys[name] = replace(own, pending=True)
+            if own := self._file.keys.get(_name(name)):
+                if id.hex() not in held and not (own.pending or own.destroying):
+                    raise UnknownKey(
+                        "the service lacks this key, and may be an old copy; it is kept"
+                    )
+                self._file.keys[_name(name)] = replace(own, destroying=True)
                 tenant_file.write(self._path, self._file)
             with suppress(UnknownKey):  # if the reply to an earlier try was lost
                 self._run(lambda session: session.ask(m.Destroy(id), m.Done))

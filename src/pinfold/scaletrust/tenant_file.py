@@ -25,7 +25,8 @@ class OwnKey(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     type: m.KeyType
     public: bytes
     kek: Bytes32
-    pending: bool = False  # while it is being made or destroyed, so the service may lack it
+    pending: bool = False  # until the service is known to have stored the key
+    destroying: bool = False  # so that a deletion that was cut short can be repeated
 
     @property
     def info(self) -> m.KeyInfo:
