@@ -1,16 +1,25 @@
 PYTHON ?= python3
 BIN := .venv/bin
+CORE := .venv/.core
 READY := .venv/.ready
+PIP := $(BIN)/python -m pip install --quiet --no-compile
+COMPILE := $(BIN)/python -m compileall -qq -j0 .venv/lib src backends experiments
 
 .PHONY: install system-deps figures paper-figures notebooks test soak hardship fuzz conformance installs lint bench measurements
 
 install: $(READY)
 
-$(READY): requirements.txt pyproject.toml
+# `make figures` needs only some of the packages, so they are installed first, by themselves.
+$(CORE): requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --requirement requirements.txt
-	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .
-	$(BIN)/python -m compileall -q src backends experiments
+	$(PIP) --constraint requirements.txt hatchling editables
+	$(PIP) --constraint requirements.txt --no-build-isolation --editable ".[service,apps]"
+	-$(COMPILE)
+	touch $@
+
+$(READY): $(CORE)
+	$(PIP) --requirement requirements.txt
+	-$(COMPILE)
 	touch $@
 
 # What the backends other than `sim` need, on Debian. The firmware also needs cargo, to fetch blst.
@@ -23,7 +32,7 @@ system-deps:
 	$(SUDO) apt-get update --quiet
 	$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install --quiet --yes --no-install-recommends $(PACKAGES)
 
-figures: $(READY)
+figures: $(CORE)
 	$(BIN)/pinfold reproduce --out out
 
 # Refreshes the metered counts and the committed figures, which tests hold to the code.
