@@ -55,9 +55,8 @@ notebooks: $(READY)
 	test -d my-notebooks || $(BIN)/pinfold notebooks my-notebooks
 	$(BIN)/jupyter lab --allow-root my-notebooks
 
-# Tests wait for disks and servers, so a third worker keeps two cores busy.
 test: $(READY)
-	$(BIN)/pytest --numprocesses 3 --dist loadfile
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # Ten thousand seeded fault schedules, of which `make test` runs a hundred; and a long differential test.
 soak: $(READY)
