@@ -19,7 +19,7 @@ class Line:
 
     def __init__(self, hsm: Path, verifier: Path, pin: str) -> None:
         self._folders, self.pin = (hsm, verifier), pin
-        self.hsm, self.verifier = map(HsmProcess, self._folders)
+        self._switch_on()
         self._threads, self._wires = ThreadPoolExecutor(SESSIONS, "pinfold-hsm"), ExitStack()
         self._free = LifoQueue[Wire]()
         self._verifying: Wire | None = None
@@ -52,13 +52,13 @@ class Line:
         """Ends the HSM's sessions, and with them each key that is in the clear there."""
         self._hang_up()
         if any(each.process.poll() is not None for each in (self.hsm, self.verifier)):
-            self._switch_off()
-            self.hsm, self.verifier = map(HsmProcess, self._folders)
+            self._power.close()
+            self._switch_on()
 
     def close(self) -> None:
         self._threads.shutdown()
         self._hang_up()
-        self._switch_off()
+        self._power.close()
 
     def _run(self, entry: bytes, steps: Sequence[Step]) -> list[Result | None]:
         with self._wire() as wire:
@@ -78,6 +78,9 @@ class Line:
         self._wires.close()
         self._free, self._verifying = LifoQueue[Wire](), None
 
-    def _switch_off(self) -> None:
-        self.hsm.close()
-        self.verifier.close()
+    def _switch_on(self) -> None:
+        with ExitStack() as stack:
+            self.hsm, self.verifier = (
+                stack.enter_context(closing(HsmProcess(folder))) for folder in self._folders
+            )
+            self._power = stack.pop_all()

@@ -3,9 +3,9 @@
 import socket
 import subprocess
 import sys
-import tempfile
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO, Any, cast
 
 import msgspec
@@ -22,9 +22,9 @@ class HsmProcess:
     """It ends with this process, if it is not closed before."""
 
     def __init__(self, folder: Path) -> None:
-        self._place = tempfile.TemporaryDirectory(prefix="pinfold-")  # short, and private
-        self.address = f"{self._place.name}/hsm"
-        with socket.socket(socket.AF_UNIX) as listener:
+        with ExitStack() as stack, socket.socket(socket.AF_UNIX) as listener:
+            place = stack.enter_context(TemporaryDirectory(prefix="pinfold-"))  # short, and private
+            self.address = f"{place}/hsm"
             listener.bind(self.address)
             listener.listen()
             program = [sys.executable, "-m", "pinfold.scaletrust.hsm.process"]
@@ -34,10 +34,11 @@ class HsmProcess:
                 pass_fds=[listener.fileno()],
                 start_new_session=True,  # Ctrl-C is for the host
             )
+            stack.enter_context(self.process)
+            self._resources = stack.pop_all()
 
     def close(self) -> None:
-        with self._place, self.process:
-            pass
+        self._resources.close()
 
 
 class Wire:
