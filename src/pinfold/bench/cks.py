@@ -1,5 +1,6 @@
 """A Cloud Key Store's signatures: their rate, their latency, and both among many users."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from statistics import median
@@ -7,6 +8,8 @@ from statistics import median
 import numpy as np
 
 from pinfold.bench.figure import Figure
+from pinfold.cks import channel
+from pinfold.cks.enclave import algorithms
 from pinfold.cks.limits import MAX_BATCH
 from pinfold.common.extras import require
 from pinfold.errors import InputError
@@ -14,7 +17,7 @@ from pinfold.hardware.registry import missing_for
 from pinfold.models.key_store import latency
 from pinfold.models.key_store.crowd import http_rate
 from pinfold.models.key_store.load import Load, loaded
-from pinfold.models.key_store.throughput import Case, by_batch, side_by_side
+from pinfold.models.key_store.throughput import Case, bare_seconds, by_batch, side_by_side
 from pinfold.models.process_memory import peak_bytes, resident_bytes
 from pinfold.models.timing import seconds
 
@@ -31,9 +34,26 @@ def signatures(users: int = 10_000, operations: int = 10_000, runs: int = 5) -> 
             yield Figure(who, rate.median, "a second")
             yield Figure(f"{who}: of the baseline", rate.median / bare.median, "").at_least(0.5)
         yield Figure("baseline: a bare loop of ECDH and signing", bare.median, "a second")
+        ratio = median(
+            bare_seconds(MAX_BATCH) / _unparsed_seconds(MAX_BATCH) for _ in range(5 * runs)
+        )
+        yield Figure("floor: that loop, from the bytes of points and keys", ratio, "of its rate")
         yield Figure("baseline: the paper", _PUBLISHED_RATE, "a second", "published")
         for size, rate in by_batch(many, runs).items():
             yield Figure(f"{users:,} users, in batches of {size}", rate.median, "a second")
+
+
+def _unparsed_seconds(count: int) -> float:
+    """The library calls that a request cannot do without, if its key is not parsed yet."""
+    own, keys = channel.new_key(os.urandom), [channel.new_key(os.urandom) for _ in range(count)]
+    requests = [(channel.point_of(key), algorithms.pkcs8(key), os.urandom(32)) for key in keys]
+
+    def loop() -> None:
+        for point, secret, digest in requests:
+            channel.agree(own, point)
+            algorithms.sign("p256", secret, digest, "sha256")
+
+    return seconds(loop)
 
 
 def on_swtpm(users: int = 10_000, operations: int = 10_000, runs: int = 5) -> Iterator[Figure]:

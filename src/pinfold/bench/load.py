@@ -4,6 +4,7 @@ import filecmp
 import os
 import subprocess
 import sys
+import time
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -74,16 +75,19 @@ def epoch(recoveries: int = 1000, **changes: int) -> Iterator[Figure]:
             meters += [client.engine.meter, provider.engine.meter]
             _take(meters)
             connection.batching = True
+            began = time.process_time()
             steps = {
                 "submitting the attempts": seconds(submit),
                 "the log update": seconds(provider.resume) + seconds(provider.run_epoch),
                 "both rounds of each recovery": seconds(finish),
             }
+            busy = (time.process_time() - began) / recoveries
         least = floor(_take(meters), folder.root)
     for what, elapsed in steps.items():
         yield Figure(what, elapsed, "s")
     rate = recoveries / sum(steps.values())
     yield Figure(f"an epoch of {recoveries:,} recoveries", rate, "a second").at_least(10)
+    yield Figure("processor time, for each recovery", 1000 * busy, "ms")
     for what, elapsed in least.items():
         yield Figure(f"floor: {what}", elapsed, "s", "modelled")
     best = recoveries / sum(least.values())

@@ -7,6 +7,9 @@ import typer
 
 from pinfold.cli.options import JsonFlag
 from pinfold.cli.output import print_json, print_table, say, working
+from pinfold.errors import InputError
+
+_OUTCOMES = {True: "met", False: "MISSED", None: ""}
 
 
 def bench(
@@ -26,14 +29,21 @@ def bench(
     logging.getLogger("pinfold").setLevel(logging.WARNING)  # or a hundred clients would chatter
     results = []
     for name, benchmark in chosen.items():
-        with working(f"Running {name}"):
-            results += [(name, figure) for figure in benchmark()]
+        try:
+            with working(f"Running {name}"):
+                figures = list(benchmark())
+        except InputError as error:
+            if names:
+                raise
+            say(f"{name} was not run: {error}")
+            continue
+        results += [{"benchmark": name, **vars(figure)} for figure in figures]
+        if not json:
+            rows = [
+                (f.what, f"{show(f.value)} {f.unit}", f.kind, f.target, _OUTCOMES[f.met])
+                for f in figures
+            ]
+            print_table((name, "Result", "Kind", "Target", ""), rows)
+            print(flush=True)
     if json:
-        print_json([{"benchmark": name, **vars(figure)} for name, figure in results])
-        return
-    outcome = {True: "met", False: "MISSED", None: ""}
-    rows = [
-        (name, f.what, f"{show(f.value)} {f.unit}", f.kind, f.target, outcome[f.met])
-        for name, f in results
-    ]
-    print_table(("Benchmark", "What", "Result", "Kind", "Target", ""), rows)
+        print_json(results)
