@@ -37,7 +37,9 @@ def test_rotation_says_when_to_renew(tmp_path):
     (source / "script").unlink()
     renewed = run("backup", "fleet", source, *alice, "--incremental", pin="1")
     assert (renewed["files"], renewed["parts"]) == (0, 2)
-    assert [b["state"] for b in run("rotate", "fleet")["backups"]] == ["stored", "expired"]
+    rotated = run("rotate", "fleet")
+    assert [b["state"] for b in rotated["backups"]] == ["stored", "expired"]
+    assert "may destroy 1 backup not yet renewed" in rotated["said"]
     lost = run("recover", "fleet", "--user", "bob", "--out", "out", pin="1", status=1)
     assert (lost["error"], lost["retry"]) == ("BackupExpired", False)
     run("recover", "fleet", *alice, "--out", "out", pin="1")

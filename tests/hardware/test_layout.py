@@ -60,3 +60,15 @@ def test_a_bad_mixture_is_refused_with_its_cause(text, complaint):
     with pytest.raises(InputError, match=complaint) as caught:
         Layout.parse(text).fitted(4)
     assert "s3cret" not in str(caught.value)
+
+
+def test_a_setting_has_its_type_when_annotations_are_strings(monkeypatch):
+    def plugin(folder, indent: "int | None" = None):
+        return indent
+
+    def typed_for_checkers_only(folder: "Unimported", indent: int = 0):  # noqa: F821
+        return indent
+
+    for factory in plugin, typed_for_checkers_only:
+        monkeypatch.setattr("pinfold.hardware.layout.find_backend", lambda _, f=factory: f)
+        assert Layout.parse("plugin:indent=2").kind_of(0).opener()(None) == 2

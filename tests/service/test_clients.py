@@ -57,7 +57,7 @@ def test_the_operator_makes_and_replaces_tokens(fleet):
     fleet.backup("file", user="alice", pin="0123")
     with fleet.serve(epoch_seconds=0.05) as url, pytest.raises(Unauthorized, match="taken"):
         Remote(url).backup("file", user="alice", pin="1")
-    with fleet.serve(epoch_seconds=0.05, invite_only=True) as url:
+    with fleet.serve(epoch_seconds=0.05, closed=True) as url:
         with pytest.raises(Unauthorized, match="operator"):
             Remote(url).backup("file", user="bob", pin="1")
         old = fleet.issue_token(user="alice")

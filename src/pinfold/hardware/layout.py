@@ -43,7 +43,7 @@ class Kind:
 
     def _types(self) -> dict[str, type]:
         """A setting is a path or a number if its parameter is annotated so, and otherwise text."""
-        _folder, *parameters = inspect.signature(find_backend(self.name)).parameters.values()
+        _folder, *parameters = _signature(find_backend(self.name)).parameters.values()
         given, names = dict(self.settings), [parameter.name for parameter in parameters]
         for key in sorted(given.keys() - names):
             known = f"it has {', '.join(names)}" if names else "it has none"
@@ -138,6 +138,13 @@ class Layout:
     def _heading(self, group: Group) -> str:
         alone = len(self.groups) == 1
         return group.kind.name if alone or not group.count else f"{group.kind.name}:{group.count}"
+
+
+def _signature(factory: Callable[..., Backend]) -> inspect.Signature:
+    try:
+        return inspect.signature(factory, eval_str=True)
+    except NameError:  # an annotation names what is imported only for type checkers
+        return inspect.signature(factory)
 
 
 def _from_kinds(kinds: Iterable[Kind]) -> Layout:

@@ -185,7 +185,7 @@ class Deployment(Backups):
         max_backup_bytes: int = 10**11,
         requests_per_minute: int = 600,
         attempts_per_hour: int = 30,
-        invite_only: bool = False,
+        closed: bool = False,
         tls_certificate: StrPath | None = None,
         tls_key: StrPath | None = None,
     ) -> AbstractContextManager[str]:
@@ -194,7 +194,7 @@ class Deployment(Backups):
         from pinfold.safetypin.server import Settings, serving
 
         settings = Settings(
-            epoch_seconds, max_backup_bytes, requests_per_minute, attempts_per_hour, invite_only
+            epoch_seconds, max_backup_bytes, requests_per_minute, attempts_per_hour, closed
         )
         certificate, key = (
             None if path is None else Path(path) for path in (tls_certificate, tls_key)

@@ -46,7 +46,7 @@ class Settings:
     max_backup_bytes: int
     requests_per_minute: int
     attempts_per_hour: int
-    invite_only: bool
+    closed: bool
 
     def __post_init__(self) -> None:
         for name, least, most in (
@@ -129,7 +129,7 @@ class _Service:
         user = canonical_user(name.decode(errors="surrogateescape"))
         has_backup = await self._worker.run(lambda: self._shelf.get(user))
         if not self._tokens.holds(user, token):
-            if self._settings.invite_only:
+            if self._settings.closed:
                 raise Unauthorized("only the operator makes accounts here; ask for a token")
             if has_backup or self._tokens.has(user):
                 raise Unauthorized(

@@ -93,12 +93,13 @@ def rotate(directory: Directory, yes: Yes = False, json: JsonFlag = False) -> No
     On a terminal, it asks before it destroys a backup that has not been renewed.
     """
     deployment = options.deployment(directory)
-    if at_terminal() and not yes:
-        due = sum(
-            backup.renew and backup.state != "expired" for backup in deployment.status().backups
-        )
-        if due:
-            confirm(f"may destroy {counted(due, 'backup')} not yet renewed")
+    due = sum(backup.renew and backup.state != "expired" for backup in deployment.status().backups)
+    if due and not yes:
+        harm = f"may destroy {counted(due, 'backup')} not yet renewed"
+        if at_terminal():
+            confirm(harm)
+        else:  # or one idle user could stop a scheduled rotation for everyone
+            say(f"warning: this {harm}")
     with working("Making keys"):
         state = deployment.rotate()
     away = f" {counted(state.rotating, 'HSM')} will follow on returning." if state.rotating else ""
@@ -186,7 +187,7 @@ def serve(
         max_backup_bytes=max_backup_bytes,
         requests_per_minute=requests_per_minute,
         attempts_per_hour=attempts_per_hour,
-        invite_only=closed,
+        closed=closed,
         **asdict(on),
     )
     keep_serving(server, f"{directory}, with a log update every {epoch_seconds:g} s", json, closed)
