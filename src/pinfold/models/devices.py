@@ -70,7 +70,7 @@ class Rates:
     aes_block: float = 3703.70
     round_trip: float = 2277.90  # of 32 bytes each way
 
-    # Table 7 lacks these. docs/safetypin-evaluation.md lists what stands in for one that is not known.
+    # Table 7 lacks these. docs/safetypin-evaluation.md lists what stands in for an unknown one.
     sha_block: float | None = None
     ghash_block: float | None = None
     bls_hash: float | None = None
