@@ -23,14 +23,18 @@ _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE--
 def canonical_url(text: str) -> str:
     try:
         url = httpx.URL(text.strip())
+        host = url.host
+        url.raw_host.decode().encode("idna")  # as the resolver will
     except httpx.InvalidURL as error:
         raise InputError(f"the URL is not valid: {error}") from None
-    if url.scheme not in ("http", "https") or not url.host or not 0 < (url.port or 1) < 2**16:
+    except UnicodeError:
+        raise InputError(f"{text!r:.100} is not UTF-8, or no host can have that name") from None
+    if url.scheme not in ("http", "https") or not host or not 0 < (url.port or 1) < 2**16:
         raise InputError("a service's URL is http:// or https://, a host, and perhaps a port")
     if url.userinfo or url.query or url.fragment:
         raise InputError("a service's URL holds no password, query or fragment")
-    if url.scheme == "http" and not _is_loopback(url.host):
-        raise InputError(f"requests must not go to {url.host} in the clear; use https://")
+    if url.scheme == "http" and not _is_loopback(host):
+        raise InputError(f"requests must not go to {host} in the clear; use https://")
     return str(url).rstrip("/")
 
 
@@ -62,7 +66,14 @@ class Caller:
             verify = ssl.create_default_context(cadata=authority)
         timeout = httpx.Timeout(seconds, connect=min(15, seconds / 10))
         proxied = not _is_loopback(parsed.host)
-        self._http = httpx.Client(verify=verify, timeout=timeout, trust_env=proxied)
+        try:
+            self._http = httpx.Client(verify=verify, timeout=timeout, trust_env=proxied)
+        except (ImportError, ValueError, httpx.InvalidURL):  # whose words may hold a password
+            raise InputError(
+                "cannot use the proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY, or the list in "
+                "NO_PROXY; a proxy's URL starts with http://, or with socks5:// after: "
+                "pip install socksio"
+            ) from None
 
     def post(
         self, path: str, body: bytes | Iterable[bytes], token: str | None, limit: int
