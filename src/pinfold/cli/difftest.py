@@ -14,7 +14,7 @@ from pinfold.cli.options import Force, JsonFlag, Out, Seed, Timeout
 from pinfold.cli.output import progress, report, say
 from pinfold.cli.paths import check_writable
 from pinfold.cli.values import number, option
-from pinfold.common.files import write_text
+from pinfold.common.files import real_path, write_text
 from pinfold.common.numbers import counted
 from pinfold.common.prompts import at_terminal
 from pinfold.errors import InputError
@@ -56,7 +56,7 @@ def difftest(
     from pinfold.safetypin.difftest.transcript import to_json
     from pinfold.safetypin.published.commands import Build
 
-    if save and junit and save.resolve() == junit.resolve():
+    if save and junit and real_path(save) == real_path(junit):
         raise InputError(f"--save and --junit both name {save}; give each its own file")
     check_writable([junit], force, [target, replay])
     with _reporting_errors(junit, target), progress("Commands") as advance:

@@ -20,7 +20,8 @@ def settings_of(changes: list[str] | None) -> dict[str, object]:
         name, equals, value = change.partition("=")
         if not equals:
             raise InputError(f"--set takes NAME=VALUE, not {change!r:.60}")
-        settings[name.strip().lower().replace("-", "_")] = _table(value) if "{" in value else value
+        is_table = value.lstrip().startswith("{")
+        settings[name.strip().lower().replace("-", "_")] = _table(value) if is_table else value
     return settings
 
 

@@ -33,6 +33,11 @@ def sync_folder(folder: Path) -> None:
             os.close(descriptor)
 
 
+def real_path(path: str | os.PathLike[str]) -> Path:
+    """As `Path.resolve`, which before Python 3.13 raises RuntimeError at a loop of links."""
+    return Path(os.path.realpath(path))
+
+
 def partial_path(path: Path) -> Path:
     """A hidden sibling, which is no file of a user's, and fits however long the name is."""
     name = hashlib.sha256(b"pinfold/staging\0" + os.fsencode(path.name)).hexdigest()[:16]
@@ -107,6 +112,8 @@ def _staged(path: Path, private: bool) -> Iterator[BinaryIO]:
     """A file beside `path`, which goes unless it is renamed. Its errors name `path`."""
     partial = partial_path(path)
     try:
+        if partial.is_symlink():  # what it leads to is not ours to wipe
+            partial.unlink()
         _wipe(partial)
         with create_private(partial) if private else partial.open("xb") as file:
             yield file

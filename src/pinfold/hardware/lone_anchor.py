@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, cast
 
-from pinfold.common.files import remove_tree, sync_folder
+from pinfold.common.files import real_path, remove_tree, sync_folder
 from pinfold.common.text import check_recordable
 from pinfold.errors import DeviceUnavailable, InputError, PinfoldError, Refused
 from pinfold.hardware.anchor import FullAnchor
@@ -94,7 +94,7 @@ def discard(folder: Path, kind: str) -> bool:
 
 
 def check_apart(store: Path, anchor_dir: Path) -> None:
-    inner, outer = sorted((store.resolve(), anchor_dir.resolve()), key=lambda p: -len(p.parts))
+    inner, outer = sorted(map(real_path, (store, anchor_dir)), key=lambda p: -len(p.parts))
     if inner.is_relative_to(outer):
         raise InputError("the store and its anchor must lie apart, with neither inside the other")
 

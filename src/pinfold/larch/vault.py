@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from pinfold.common.destination import Destination
+from pinfold.common.files import real_path
 from pinfold.common.locking import exclusive
 from pinfold.common.numbers import check_whole
 from pinfold.common.randomness import system
@@ -242,7 +243,7 @@ def _place_of(state: State, log: Place) -> int:
 
 def _check_apart(vault: Path, others: list[str]) -> None:
     for other in others:
-        if vault.resolve().is_relative_to(other) or Path(other).is_relative_to(vault.resolve()):
+        if real_path(vault).is_relative_to(other) or Path(other).is_relative_to(real_path(vault)):
             raise InputError(f"the new vault and {other} must lie outside each other")
 
 

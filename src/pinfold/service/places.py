@@ -1,8 +1,10 @@
 """Where a service is: in a folder, or at a URL."""
 
 from os import PathLike
+from os.path import expanduser
 from pathlib import Path
 
+from pinfold.common.files import real_path
 from pinfold.errors import InputError
 from pinfold.service import require_extra
 
@@ -18,7 +20,7 @@ def address_of(place: Place, what: str = "a store") -> str:
     if not isinstance(place, str | PathLike) or not str(place).strip() or "\0" in str(place):
         raise InputError(f"{what} is a folder or a URL")
     if not is_url(place):
-        return str(Path(place).expanduser().resolve())
+        return str(real_path(expanduser(place)))
     require_extra()
     from pinfold.service.caller import canonical_url
 

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import time
+from os.path import expanduser
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
@@ -15,7 +16,7 @@ _SECONDS_TO_END = 2  # under systemd, the sockets stay
 class GnuPG:
     def __init__(self, home: Path | None) -> None:
         """With no `home`, the one that gpg would use."""
-        self.home = (home or _listed_folder([], "homedir")).expanduser().absolute()
+        self.home = Path(expanduser(home or _listed_folder([], "homedir"))).absolute()
 
     def gpg(self, *arguments: str, typed: str = "") -> str:
         """It never prompts."""

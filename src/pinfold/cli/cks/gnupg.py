@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from os.path import expanduser
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -117,7 +118,8 @@ def _route(me: Login) -> "Route":
 
     assert me.fingerprint
     ca_file, anchor_dir = (
-        str(path.expanduser().absolute()) if path else None for path in (me.ca_file, me.anchor_dir)
+        str(Path(expanduser(path)).absolute()) if path else None
+        for path in (me.ca_file, me.anchor_dir)
     )
     patience = period_of(me.wait)
     return Route(me.store, me.user, me.fingerprint, me.enclave, ca_file, anchor_dir, patience)

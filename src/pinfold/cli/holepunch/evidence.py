@@ -19,6 +19,7 @@ from pinfold.cli.output import (
     working,
 )
 from pinfold.cli.values import option
+from pinfold.common.files import real_path
 from pinfold.common.numbers import counted
 from pinfold.common.prompts import ask_secret
 from pinfold.errors import InputError
@@ -49,7 +50,7 @@ def forensics(
     if out:
         export.check_vacant(out)
         for taken in (store, anchor_dir or Path(folder.read_header(store).anchor_dir)):
-            if out.resolve().is_relative_to(taken.resolve()):
+            if real_path(out).is_relative_to(real_path(taken)):
                 raise InputError(f"{out} is inside {taken}, which must not change")
     with folder.opened(store, anchor_dir) as medium:
         password = ask_secret("password")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pinfold import larch
-from pinfold.common.files import write_durably
+from pinfold.common.files import real_path, write_durably
 from pinfold.errors import InputError
 
 HOST_NAME = "org.pinfold.larch"
@@ -35,8 +35,8 @@ def install(
     if os.name != "posix":
         raise InputError("the browser extension can be installed only on Linux and macOS")
     larch.Vault(Path(vault))  # says so, if there is none
-    data = _usual_profile() if profile is None else _user_data(Path(profile).resolve())
-    folder = data / "pinfold-larch" if out is None else Path(out).resolve()
+    data = _usual_profile() if profile is None else _user_data(real_path(profile))
+    folder = data / "pinfold-larch" if out is None else real_path(out)
     paths = Installation(
         extension=folder / "extension",
         launcher=folder / "host",
@@ -46,7 +46,7 @@ def install(
         paths.extension / file.name: file.read_bytes()
         for file in (files("pinfold.larch.browser") / "extension").iterdir()
     }
-    wanted[paths.launcher] = _launcher(Path(vault).resolve())
+    wanted[paths.launcher] = _launcher(real_path(vault))
     wanted[paths.manifest] = _manifest(paths)
 
     missing = {path: contents for path, contents in wanted.items() if not _holds(path, contents)}
