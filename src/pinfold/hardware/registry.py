@@ -1,9 +1,9 @@
 """Backends, and how they are found: through the `pinfold.backends` entry points."""
 
 from collections.abc import Callable
-from importlib.metadata import entry_points
 from typing import Protocol
 
+from pinfold.common.plugins import load_plugin, plugin_names
 from pinfold.errors import InputError
 from pinfold.hardware.anchor import FullAnchor
 from pinfold.hardware.link import Link
@@ -38,17 +38,11 @@ class Backend(Protocol):
 
 
 def backend_names() -> list[str]:
-    return sorted(entry_points(group=_GROUP).names)
+    return plugin_names(_GROUP)
 
 
 def find_backend(name: str) -> Callable[..., Backend]:
-    found = entry_points(group=_GROUP)
-    if name not in found.names:
-        raise InputError(f"unknown backend {name!r:.40}; installed: {', '.join(backend_names())}")
-    try:
-        factory: Callable[..., Backend] = found[name].load()
-    except (ImportError, AttributeError) as error:
-        raise InputError(f"the backend {name} does not load: {error}") from None
+    factory: Callable[..., Backend] = load_plugin(_GROUP, name, "backend")
     return factory
 
 

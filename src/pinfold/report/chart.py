@@ -58,5 +58,5 @@ def save_picture(figure: Figure, path: Path, style: str) -> None:
 
 def save_all(chart: Chart, stem: Path, style: str, *, digits: int) -> None:
     for suffix in PICTURES:
-        save_picture(chart.figure, stem.with_suffix(suffix), style)
-    write_csv(stem.with_suffix(".csv"), chart.data, digits=digits)
+        save_picture(chart.figure, Path(f"{stem}{suffix}"), style)
+    write_csv(Path(f"{stem}.csv"), chart.data, digits=digits)

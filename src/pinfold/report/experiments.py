@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
-from importlib.metadata import entry_points
 from typing import Any
 
 from matplotlib.figure import Figure
 
 from pinfold.common.display import Row as Row
 from pinfold.common.names import unknown
+from pinfold.common.plugins import load_plugin, plugin_names
+from pinfold.errors import InputError
 from pinfold.report.claims import Claim
 
+_GROUP = "pinfold.experiments"
 _FIRST = "safetypin"  # in a report of every paper
 
 
@@ -52,21 +54,36 @@ Selection = list[tuple[Paper, list[Item]]]
 
 def select(targets: Sequence[str]) -> Selection:
     """The items that names such as `safetypin` and `safetypin/fig8` stand for. None means all."""
-    installed = entry_points(group="pinfold.experiments")
+    installed = plugin_names(_GROUP)
     wanted: dict[str, set[str]] = {}
-    for target in targets or sorted(installed.names, key=lambda name: (name != _FIRST, name)):
-        paper_name, _, item_name = target.lower().partition("/")
-        if paper_name not in installed.names:
-            papers = [entry.load() for entry in installed]
-            items = [f"{paper.name}/{item.name}" for paper in papers for item in paper.items]
-            matching = [name for name in items if name.endswith(f"/{paper_name}")]
-            raise unknown("paper", paper_name, matching or sorted(installed.names))
-        known = [item.name for item in installed[paper_name].load().items]
-        if item_name and item_name not in known:
-            raise unknown("item", item_name, known)
-        wanted.setdefault(paper_name, set()).update([item_name] if item_name else known)
-    chosen: list[Paper] = [installed[name].load() for name in wanted]
+    for target in targets or sorted(installed, key=lambda name: name != _FIRST):
+        paper_name, _, item_name = target.partition("/")
+        if not (name := _spelt(paper_name, installed)):
+            matching = [
+                f"{paper.name}/{item.name}"
+                for paper in map(_paper, installed)
+                for item in paper.items
+                if item.name.lower() == paper_name.lower()
+            ]
+            raise unknown("paper", paper_name.lower(), matching or installed)
+        known = [item.name for item in _paper(name).items]
+        if item_name and not _spelt(item_name, known):
+            raise unknown("item", item_name.lower(), known)
+        wanted.setdefault(name, set()).update([_spelt(item_name, known)] if item_name else known)
+    chosen = map(_paper, wanted)
     return [(p, [item for item in p.items if item.name in wanted[p.name]]) for p in chosen]
+
+
+def _spelt(given: str, known: list[str]) -> str:
+    """The known name that it is, in any case. Empty if there is none."""
+    return next((name for name in known if name.lower() == given.lower()), "")
+
+
+def _paper(name: str) -> Paper:
+    paper = load_plugin(_GROUP, name, "paper")
+    if not isinstance(paper, Paper) or paper.name != name:
+        raise InputError(f"the entry point {name} of {_GROUP} must name a Paper called {name}")
+    return paper
 
 
 def where(rows: list[Row], **wanted: object) -> list[Row]:
