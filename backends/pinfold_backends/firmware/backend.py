@@ -3,11 +3,16 @@
 from pathlib import Path
 
 from pinfold.common.files import sync_folder
-from pinfold.errors import InputError
 from pinfold.hardware.link import Link
 from pinfold.hardware.registry import Program
-from pinfold_backends.firmware.build import build, missing_for, missing_tool
-from pinfold_backends.firmware.instance import QEMU, Instance, blank_flash
+from pinfold_backends.firmware.build import (
+    EMULATOR,
+    build,
+    missing_for,
+    missing_tool,
+    require_tools,
+)
+from pinfold_backends.firmware.instance import Instance, blank_flash
 from pinfold_backends.firmware.launch import launch
 
 
@@ -49,10 +54,9 @@ class QemuBackend(HostBackend):
     target = "qemu"
 
     def __init__(self, folder: Path) -> None:
-        if hint := missing_tool({QEMU: QEMU}):
-            raise InputError(hint)
+        require_tools(emulator=True)
         super().__init__(folder)
 
     @staticmethod
     def missing() -> str | None:
-        return missing_tool({QEMU: QEMU}) or missing_for("qemu")
+        return missing_tool(EMULATOR) or missing_for("qemu")

@@ -8,10 +8,12 @@ from pathlib import Path
 
 from pinfold.common.locking import exclusive
 from pinfold.errors import InputError
+from pinfold_backends.firmware.instance import QEMU
 from pinfold_backends.firmware.libraries import BEARSSL, BLST, cache, run
 
 _PACKAGE = Path(__file__).resolve().parent
 _CODE = (".c", ".h", ".ld")
+EMULATOR = {QEMU: QEMU}
 _HOST = {"cc": "gcc"}
 # The host's compiler builds the program that works out the table of P-256 points.
 _ARM = _HOST | {"arm-none-eabi-gcc": "gcc-arm-none-eabi libnewlib-arm-none-eabi"}
@@ -43,6 +45,12 @@ def missing_tool(tools: dict[str, str]) -> str | None:
     return None
 
 
+def require_tools(*, emulator: bool = False) -> None:
+    """Those that it takes to run a firmware which is already built."""
+    if hint := missing_tool(EMULATOR if emulator else {}):
+        raise InputError(hint)
+
+
 def missing_for(target: str) -> str | None:
     tools = {"make": "make"} | TARGETS[target][1]
     return missing_tool(tools) or BEARSSL.missing() or BLST.missing()
@@ -52,8 +60,7 @@ def build(target: str, source: Path | None = None) -> Path:
     """The target's file, in the cache. `source` may be a changed copy of firmware_shim/."""
     if target not in TARGETS:
         raise InputError(f"unknown target {target!r}; the targets are {', '.join(TARGETS)}")
-    if hint := missing_tool({}):
-        raise InputError(hint)
+    require_tools()
     source = source or sources()
     recipe = (source / "Makefile").read_bytes() + bytes(BEARSSL.folder) + bytes(BLST.folder)
     code = [path.read_bytes() for path in sorted(source.rglob("*")) if path.suffix in _CODE]
@@ -69,7 +76,7 @@ def build(target: str, source: Path | None = None) -> Path:
         if not (done.exists() and made.exists()):
             logging.getLogger("pinfold").info("building the firmware (%s) in %s", target, cache())
             made.unlink(missing_ok=True)
-            if target == "host-test":
+            if target == "host-test":  # the one made in parts, any of which may be half written
                 shutil.rmtree(made.with_name("parts"), ignore_errors=True)
             make(target, source, made.parent, libraries)
             done.touch()

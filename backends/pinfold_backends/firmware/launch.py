@@ -5,17 +5,15 @@ from pathlib import Path
 
 from pinfold.errors import InputError
 from pinfold.hardware.targets import BUILT_IN
-from pinfold_backends.firmware.build import build, missing_tool
-from pinfold_backends.firmware.instance import QEMU, Instance, blank_flash
+from pinfold_backends.firmware.build import build, require_tools
+from pinfold_backends.firmware.instance import Instance, blank_flash
 
 _ELF, _ARM = b"\x7fELF\1\1", b"\x28\0"  # 32 bits and little-endian; then the machine, at byte 18
 
 
 def launch(target: str, folder: Path, test_build: bool, timeout: float) -> Instance:
     """`target` is `host`, `qemu` or the path of a file."""
-    is_emulated = target == "qemu" or Path(target).suffix == ".elf"
-    if hint := missing_tool({QEMU: QEMU} if is_emulated else {}):
-        raise InputError(hint)
+    require_tools(emulator=target == "qemu" or Path(target).suffix == ".elf")
     if target in BUILT_IN:
         image = build(f"{target}-test" if test_build else target)
     else:

@@ -13,12 +13,12 @@ from time import monotonic
 from pinfold.common.encoding import Bytes33, Format
 from pinfold.common.files import write_durably
 from pinfold.common.numbers import counted
-from pinfold.errors import DeviceUnavailable, InputError
+from pinfold.errors import DeviceUnavailable
 from pinfold.hardware.device_files import load_device_file
 from pinfold.hardware.discovery import serial_keys
 from pinfold.hardware.link import Link
 from pinfold.hardware.registry import Program
-from pinfold.hardware.serial_link import SerialLink
+from pinfold.hardware.serial_link import SerialLink, check_timeout
 from pinfold_backends.solokey import identity
 
 PORTS_VARIABLE = "PINFOLD_SOLOKEY_PORTS"
@@ -36,8 +36,7 @@ class SoloKeyBackend:
 
     def __init__(self, folder: Path, timeout: float = 60) -> None:
         """`timeout` is the longest wait for a reply, in seconds."""
-        if not 0 < timeout < inf:
-            raise InputError(f"the timeout must be a positive number of seconds, not {timeout}")
+        check_timeout(timeout)
         self._folder, self._timeout = folder, timeout
         self._lock = threading.Lock()
         self._held: dict[int, SerialLink] = {}

@@ -71,21 +71,9 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], empty: 
 
 
 @contextmanager
-def working(activity: str) -> Iterator[None]:
-    """Shows a spinner, on a terminal only."""
+def working(activity: str) -> Iterator[Callable[[str], None]]:
+    """Shows a spinner, on a terminal. Gives a function that names a stage there, or in a line."""
     sys.stdout.flush()
-    if not sys.stderr.isatty():
-        yield
-        return
-    from rich.console import Console
-
-    with Console(stderr=True).status(activity):
-        yield
-
-
-@contextmanager
-def stages(activity: str) -> Iterator[Callable[[str], None]]:
-    """Gives a function to call as each stage starts: it names it in a spinner, or else a line."""
     if not sys.stderr.isatty():
         yield lambda stage: say(f"{activity} {stage}")
         return

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from pinfold.cli.options import JsonFlag
-from pinfold.cli.output import print_json, say, stages
+from pinfold.cli.output import print_json, say, working
 from pinfold.cli.settings import Changes, print_inputs, settings_of
 from pinfold.cli.values import option
 
@@ -55,7 +55,7 @@ def reproduce(
     }
     given = {name: value for name, value in flags.items() if value not in (None, False)}
     settings = {**settings_of(changes), **given}
-    with stages("Reproducing") as starting:
+    with working("Reproducing") as starting:
         verdicts = write_report(
             targets or [], out, settings, style=style, full=full, starting=starting
         )

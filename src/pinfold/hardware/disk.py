@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Protocol
 
+from pinfold.common.files import NO_ROOM
 from pinfold.errors import DeviceUnavailable, StoreDamaged
 
 BLOCK = 4096
@@ -158,7 +159,7 @@ class FileDisk:
                 for number in range(max(first, before), first + count):
                     os.pwrite(file, EMPTY_BLOCK, number * BLOCK)
         except OSError as error:
-            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            if error.errno not in NO_ROOM:
                 raise self._failure(error) from None
             self.shrink(region, before)
             return False

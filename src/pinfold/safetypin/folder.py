@@ -15,6 +15,7 @@ import msgspec
 from pinfold.common import randomness
 from pinfold.common.encoding import check_version
 from pinfold.common.files import sync_folder, write_durably
+from pinfold.common.headers import write_header
 from pinfold.common.limited import read_limited
 from pinfold.common.locking import sole
 from pinfold.common.refusals import one_line
@@ -26,6 +27,7 @@ from pinfold.hardware.block_store import SqliteStore
 from pinfold.hardware.features import Feature
 from pinfold.hardware.layout import Layout
 from pinfold.hardware.link import Link
+from pinfold.hardware.lone_anchor import LOCK, check_empty
 from pinfold.hardware.mixed import MixedBackend, discard
 from pinfold.hardware.registry import Backend
 from pinfold.hardware.simulated import Simulated
@@ -56,7 +58,7 @@ class _Manifest(_Version):
 class Folder:
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.lock = root / "lock"
+        self.lock = root / LOCK
         self.hsms = root / "hsms"
         self.provider = root / "provider"
         self.database = self.provider / "store.sqlite"
@@ -72,11 +74,8 @@ class Folder:
     def check_vacant(self) -> None:
         if self._manifest.exists():
             raise InputError(f"{self.root} already holds a deployment")
-        if self.root.exists() and not self._unfinished.exists():
-            if not self.root.is_dir():
-                raise InputError(f"{self.root} is not a folder")
-            if any(path != self.lock or path.stat().st_size for path in self.root.iterdir()):
-                raise InputError(f"{self.root} is not empty")
+        if not self._unfinished.exists():
+            check_empty(self.root)
 
     def begin(self, layout: Layout) -> None:
         """Makes the empty folders, over whatever an interrupted setup left."""
@@ -89,7 +88,7 @@ class Folder:
                 shutil.rmtree(folder)
         for folder in (self.hsms, self.provider, self.backups):
             folder.mkdir(mode=0o700)
-        _write(self._unfinished, _Manifest(FORMAT, "safetypin", str(layout), ""))
+        write_header(self._unfinished, _Manifest(FORMAT, "safetypin", str(layout), ""))
 
     def abandon(self) -> None:
         """Frees what an unfinished setup took in a TPM or on a token, if that still answers."""
@@ -102,7 +101,7 @@ class Folder:
         write_durably(self._roster, [data])
         sync_folder(self.provider)
         digest = hashlib.sha256(data).hexdigest()
-        _write(self._manifest, _Manifest(FORMAT, "safetypin", str(layout), digest))
+        write_header(self._manifest, _Manifest(FORMAT, "safetypin", str(layout), digest))
         self._unfinished.unlink()
         sync_folder(self.root)
         sync_folder(self.root.parent)
@@ -141,7 +140,7 @@ class Folder:
 
     def save_layout(self, layout: Layout) -> None:
         if (manifest := self._current()).backend != str(layout):
-            _write(self._manifest, msgspec.structs.replace(manifest, backend=str(layout)))
+            write_header(self._manifest, msgspec.structs.replace(manifest, backend=str(layout)))
 
     def _current(self) -> _Manifest:
         if not self._manifest.is_file():
@@ -161,10 +160,6 @@ class Folder:
         if manifest.system != "safetypin":
             raise InputError(f"{self.root} is not a SafetyPin deployment")
         return manifest
-
-
-def _write(path: Path, manifest: _Manifest) -> None:
-    write_durably(path, [msgspec.json.format(msgspec.json.encode(manifest)), b"\n"])
 
 
 def _warn_of_failure(store: SqliteStore, failed: Iterator[int], hsm: int, cause: str) -> None:

@@ -1,6 +1,5 @@
 """How an error crosses HTTP, in both directions: a status, and JSON that names its type."""
 
-import errno
 import logging
 from collections.abc import Iterable
 
@@ -8,6 +7,7 @@ import msgspec
 
 from pinfold import errors
 from pinfold.common.encoding import Malformed
+from pinfold.common.files import NO_ROOM
 from pinfold.common.refusals import rebuilt
 from pinfold.errors import InputError, PinfoldError, Refused, ServiceUnavailable
 
@@ -35,7 +35,7 @@ def encode_error(error: Exception, private: str = "") -> tuple[int, bytes]:
     if isinstance(error, Malformed):
         error = InputError(str(error))
     elif isinstance(error, OSError):
-        status = 507 if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) else 503
+        status = 507 if error.errno in NO_ROOM else 503
         error = ServiceUnavailable(f"the service cannot use its disk: {error.strerror}")
     if not isinstance(error, PinfoldError):
         error, status = Refused("the service has failed"), 500
