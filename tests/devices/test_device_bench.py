@@ -12,7 +12,8 @@ from pinfold.hardware import operations_twin
 from pinfold.hardware.anchor import MemoryAnchor
 from pinfold.hardware.frames import Status
 from pinfold.hardware.operations import ASKED, Operation
-from pinfold.hardware.serial_link import NotSupported, serve_on_pty
+from pinfold.hardware.pseudo_terminal import serve_on_pty
+from pinfold.hardware.serial_link import NotSupported
 from pinfold.hardware.targets import open_target
 from pinfold.models import staging
 from pinfold.models.device_file import read_device

@@ -12,7 +12,7 @@ from pinfold.errors import DeviceFailed, DeviceUnavailable, InputError
 from pinfold.hardware.anchor import MemoryAnchor
 from pinfold.hardware.block_store import SqliteStore
 from pinfold.hardware.discovery import Attached
-from pinfold.hardware.serial_link import serve_bytes_on_pty, serve_on_pty
+from pinfold.hardware.pseudo_terminal import serve_bytes_on_pty, serve_on_pty
 from pinfold.safetypin import BackupSpent, Deployment
 from pinfold.safetypin import hsm_messages as m
 from pinfold.safetypin.folder import Folder

@@ -2,7 +2,7 @@ import pytest
 
 from pinfold.errors import DeviceUnavailable, InputError
 from pinfold.hardware.frames import Status
-from pinfold.hardware.serial_link import serve_bytes_on_pty, serve_on_pty
+from pinfold.hardware.pseudo_terminal import serve_bytes_on_pty, serve_on_pty
 from pinfold.hardware.targets import open_target, profile_of
 from pinfold.safetypin import hsm_messages as m
 from pinfold.safetypin.published.serial_twin import SerialTwin, on_pty

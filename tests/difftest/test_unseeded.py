@@ -10,7 +10,8 @@ from pinfold.common import randomness
 from pinfold.engines import new_engine
 from pinfold.errors import Refused
 from pinfold.hardware.anchor import MemoryAnchor
-from pinfold.hardware.serial_link import SerialLink, serve_on_pty
+from pinfold.hardware.pseudo_terminal import serve_on_pty
+from pinfold.hardware.serial_link import SerialLink
 from pinfold.primitives import ecdsa
 from pinfold.safetypin import hsm_messages as m
 from pinfold.safetypin.difftest import difftest, scripts, shrinking

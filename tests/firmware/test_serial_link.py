@@ -4,7 +4,8 @@ import pytest
 
 from pinfold.errors import DeviceUnavailable
 from pinfold.hardware.frames import Decoder, Frame, Responder, Status
-from pinfold.hardware.serial_link import SerialLink, serve_bytes_on_pty, serve_on_pty
+from pinfold.hardware.pseudo_terminal import serve_bytes_on_pty, serve_on_pty
+from pinfold.hardware.serial_link import SerialLink
 
 
 def test_every_byte_crosses_a_pty():

@@ -7,7 +7,7 @@ from pinfold.common.randomness import seeded
 from pinfold.engines import new_engine
 from pinfold.errors import DeviceUnavailable, InputError, Refused
 from pinfold.hardware.anchor import MemoryAnchor
-from pinfold.hardware.serial_link import serve_on_pty
+from pinfold.hardware.pseudo_terminal import serve_on_pty
 from pinfold.models import staging
 from pinfold.models.measuring import rig, runs
 from pinfold.report.experiments import column, where

@@ -7,7 +7,7 @@ import time
 from contextlib import contextmanager
 
 from pinfold.hardware.controls import Controls
-from pinfold.hardware.serial_link import open_pty
+from pinfold.hardware.pseudo_terminal import open_pty
 from pinfold.safetypin.hsm.state import PROGRESS_RECORD, RECORD
 from pinfold_backends.firmware import QemuBackend
 from pinfold_backends.firmware.build import build, make, missing_for, sources

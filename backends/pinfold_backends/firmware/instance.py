@@ -10,7 +10,8 @@ from pathlib import Path
 from pinfold.common.files import create_private, sync
 from pinfold.errors import DeviceUnavailable
 from pinfold.hardware.frames import Status
-from pinfold.hardware.serial_link import NotSupported, SerialLink, open_pty
+from pinfold.hardware.pseudo_terminal import open_pty
+from pinfold.hardware.serial_link import NotSupported, SerialLink
 
 FLASH_SIZE = 4096
 QEMU = "qemu-system-arm"

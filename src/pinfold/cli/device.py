@@ -74,7 +74,7 @@ def _pinfold_keys(count: int) -> tuple[list[AbstractContextManager[str]], str]:
     from pinfold.common import randomness
     from pinfold.engines import new_engine
     from pinfold.hardware.anchor import MemoryAnchor
-    from pinfold.hardware.serial_link import serve_on_pty
+    from pinfold.hardware.pseudo_terminal import serve_on_pty
     from pinfold.safetypin.hsm import Hsm
     from pinfold.safetypin.hsm.state import Device
 

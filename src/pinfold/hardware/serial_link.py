@@ -1,19 +1,17 @@
-"""A link over a serial port, and a pseudo-terminal that serves any link in the same frames."""
+"""A link over a serial port."""
 
 import errno
 import os
-import select
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import suppress
 from typing import Any
 
 import serial
 
 from pinfold.errors import DeviceUnavailable, InputError
-from pinfold.hardware.frames import MAX_FRAME, Decoder, Frame, Responder, Status
-from pinfold.hardware.link import Link, RequestTooLarge
+from pinfold.hardware.frames import MAX_FRAME, Decoder, Frame, Status
+from pinfold.hardware.link import RequestTooLarge
 
 MAX_TIMEOUT = 86_400  # seconds
 _TRIES = 3
@@ -125,51 +123,3 @@ def explain(error: OSError) -> str:
     if error.errno == errno.EACCES:
         return "may not be opened by this user; on Debian, join the group dialout"
     return "is unplugged, or is not a serial port"
-
-
-def open_pty() -> tuple[int, int]:
-    """The device's end and the host's end of a new pseudo-terminal that changes no byte."""
-    import termios  # not on Windows, where the rest of this module works
-    import tty
-
-    device, host = os.openpty()
-    tty.setraw(host)
-    settings = termios.tcgetattr(host)
-    settings[tty.OFLAG] = 0
-    termios.tcsetattr(host, termios.TCSANOW, settings)
-    return device, host
-
-
-def serve_on_pty(link: Link) -> AbstractContextManager[str]:
-    """Serves a link for the length of a `with` block, and gives the port's path."""
-    return serve_bytes_on_pty(Responder(link))
-
-
-@contextmanager
-def serve_bytes_on_pty(respond: Callable[[bytes], bytes]) -> Iterator[str]:
-    """Likewise, for a device that turns whatever bytes arrive into bytes to send."""
-    (device, host), (stopped, stop) = open_pty(), os.pipe()
-    os.set_blocking(device, False)
-
-    def serve() -> None:
-        unsent, poller = b"", select.poll()
-        poller.register(stopped, select.POLLIN)
-        while True:
-            poller.register(device, select.POLLIN | (select.POLLOUT if unsent else 0))
-            ready = dict(poller.poll())
-            if stopped in ready:
-                return
-            with suppress(BlockingIOError):
-                if ready[device] & select.POLLIN:
-                    unsent += respond(os.read(device, 2**16))
-                unsent = unsent[os.write(device, unsent) :]
-
-    thread = threading.Thread(target=serve, daemon=True)
-    thread.start()
-    try:
-        yield os.ttyname(host)
-    finally:
-        os.write(stop, b"\0")
-        thread.join()
-        for descriptor in (device, host, stopped, stop):
-            os.close(descriptor)

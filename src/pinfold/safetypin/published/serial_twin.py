@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from time import monotonic
 
-from pinfold.hardware.serial_link import serve_bytes_on_pty
+from pinfold.hardware.pseudo_terminal import serve_bytes_on_pty
 from pinfold.safetypin.published import serial_frames
 from pinfold.safetypin.published.commands import Op
 from pinfold.safetypin.published.serial_frames import FRAME, PAYLOAD, RESET, RESET_OPCODE
