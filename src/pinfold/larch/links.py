@@ -12,6 +12,7 @@ from pinfold.service import places, require_extra
 from pinfold.service.places import Place as Place
 
 _SECONDS = 60  # for a log to answer
+_PATHS: dict[type, str] = {m.Identify: routes.IDENTIFY, m.Enroll: routes.ENROLL}
 
 
 def address_of(place: Place) -> str:
@@ -48,7 +49,7 @@ class _Http:
         self._caller = Caller(url, authority, routes.ERRORS, _SECONDS)
 
     def call(self, token: str, request: bytes) -> bytes:
-        path = routes.BY_REQUEST.get(m.kind_of(request), routes.CALL)
+        path = _PATHS.get(m.kind_of(request), routes.CALL)
         return self._caller.post(path, request, token, limits.MAX_MESSAGE)
 
     def close(self) -> None:

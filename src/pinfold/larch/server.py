@@ -29,6 +29,7 @@ LARGEST_AT_ONCE = 2  # bodies of the greatest size, on each route
 _SMALL, _SMALL_AT_ONCE = 2**22, 64  # these have a room of their own, so that FIDO2 logins go on
 _MAX_IDENTIFY = 2**6
 _SERVING = "larch-log.serving"
+_ROUTES: dict[type, str] = {m.Identify: routes.IDENTIFY, m.Enroll: routes.ENROLL}
 
 
 class _Closable(Protocol):
@@ -119,7 +120,7 @@ class _Service:
     ) -> Response:
         def answer() -> bytes:
             call = read_call(bytes(data))
-            if (proper := routes.BY_REQUEST.get(type(call.request), routes.CALL)) != route:
+            if (proper := _ROUTES.get(type(call.request), routes.CALL)) != route:
                 raise InputError(f"that request goes to {proper}")
             with self._folder.locked():
                 reply = self._folder.log.answer(token, call, gate.address(request))
