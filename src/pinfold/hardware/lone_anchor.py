@@ -99,6 +99,13 @@ def check_apart(store: Path, anchor_dir: Path) -> None:
         raise InputError("the store and its anchor must lie apart, with neither inside the other")
 
 
+def check_present(anchor_dir: Path, kind: type[Refused] = Refused) -> None:
+    if not anchor_dir.is_dir() or all(path.name == LOCK for path in anchor_dir.iterdir()):
+        raise kind(
+            f"the anchor {anchor_dir} is missing; if it has moved, give its place with --anchor-dir"
+        )
+
+
 def check_vacant(store: Path, anchor_dir: Path, header: str) -> None:
     """`header` is the file by which a store is known."""
     check_apart(store, anchor_dir)

@@ -74,10 +74,7 @@ def opened(store: Path, anchor_dir: Path | None = None) -> Iterator[Medium]:
         lone_anchor.read_kind(header.anchor)
     except InputError as error:
         raise InputError(f"{store / HEADER}: {error}") from None
-    if not anchor_dir.is_dir() or not any(path.name != LOCK for path in anchor_dir.iterdir()):
-        raise WrongAnchor(
-            f"the anchor {anchor_dir} is missing; if it has moved, give its place with --anchor-dir"
-        )
+    lone_anchor.check_present(anchor_dir, WrongAnchor)
     with _locked(store, anchor_dir), _medium(store, anchor_dir, header) as medium:
         try:
             with lone_anchor.naming_a_full_disk(anchor_dir):

@@ -26,7 +26,7 @@ from pinfold.larch.client.upkeep import Upkeep
 from pinfold.larch.links import Links, Place, address_of
 from pinfold.larch.policy import Policy
 from pinfold.larch.quorums import Committee
-from pinfold.service import require_extra
+from pinfold.service.places import authority_in
 
 if TYPE_CHECKING:
     from pinfold.safetypin.backups import Backups
@@ -75,7 +75,7 @@ class Vault(Logins, Upkeep):
         check_whole("the number of presignatures", presignatures, 1, limits.MAX_PRESIGNATURES)
         if not isinstance(policy, Policy | None):
             raise InputError("a policy is a larch.Policy")
-        name, authority = names.canonical(device, "a device's name"), _authority(ca_file)
+        name, authority = names.canonical(device, "a device's name"), authority_in(ca_file)
         _check_apart(Path(path), addresses)
         with _new_folder(path) as folder, Links(engine, authority, create=True) as links:
             means = Means(new_engine(engine), system, time.time, links)
@@ -152,7 +152,7 @@ class Vault(Logins, Upkeep):
 
     def relocate(self, log: Place, new: Place, *, ca_file: Place | None = None) -> None:
         """Reaches one of the logs somewhere else from now on, as when its folder is served."""
-        address, added = address_of(new), _authority(ca_file)
+        address, added = address_of(new), authority_in(ca_file)
         with self._opened() as session:
             state = session.state
             known = state.logs[_place_of(state, log)]
@@ -245,12 +245,3 @@ def _check_apart(vault: Path, others: list[str]) -> None:
     for other in others:
         if real_path(vault).is_relative_to(other) or Path(other).is_relative_to(real_path(vault)):
             raise InputError(f"the new vault and {other} must lie outside each other")
-
-
-def _authority(ca_file: Place | None) -> str:
-    if ca_file is None:
-        return ""
-    require_extra()
-    from pinfold.service.caller import read_authority
-
-    return read_authority(Path(ca_file))

@@ -120,7 +120,7 @@ def recover(
     group.each("log", prove)
     masks = group.each("location_hiding", lambda at, key: key.decrypt(backups[at].mask))
     masked = group.each("puncturable", lambda at, key: _take_share(key, trees[at], backups[at]))
-    found = [shamir.Share(at + 1, _xor(share, masks[at])) for at, share in masked.items()]
+    found = [shamir.Share(at + 1, elgamal.xor(share, masks[at])) for at, share in masked.items()]
     try:
         recovered = shamir.combine(found, needed) == secret
     except shamir.TooManyErrors:
@@ -183,7 +183,7 @@ def _back_up(
 ) -> _Backup:
     mask = rng(32)
     leaves = [engine.public_key(tree.secret(index)) for index in indices]
-    shares = [ciphers.encrypt(engine, leaf, _xor(share.value, mask), rng) for leaf in leaves]
+    shares = [ciphers.encrypt(engine, leaf, elgamal.xor(share.value, mask), rng) for leaf in leaves]
     return _Backup(ciphers.encrypt(engine, public, mask, rng), indices, shares)
 
 
@@ -200,10 +200,6 @@ def sign_digest(secret: int, digest: bytes) -> bytes:
     scheme = ec.ECDSA(utils.Prehashed(SHA256()), deterministic_signing=True)
     signature = ec.derive_private_key(secret, ec.SECP256R1()).sign(digest, scheme)
     return b"".join(half.to_bytes(32) for half in utils.decode_dss_signature(signature))
-
-
-def _xor(left: bytes, right: bytes) -> bytes:
-    return bytes(a ^ b for a, b in zip(left, right, strict=True))
 
 
 def _expect(key: InsecureKey, accepted: bool, what: str) -> None:
