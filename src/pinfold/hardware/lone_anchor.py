@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, cast
 
-from pinfold.common.files import remove_tree, sync_folder
+from pinfold.common.files import real_path, remove_tree, sync_folder
 from pinfold.common.text import check_recordable
 from pinfold.errors import DeviceUnavailable, InputError, PinfoldError, Refused
 from pinfold.hardware.anchor import FullAnchor
@@ -94,9 +94,16 @@ def discard(folder: Path, kind: str) -> bool:
 
 
 def check_apart(store: Path, anchor_dir: Path) -> None:
-    inner, outer = sorted((store.resolve(), anchor_dir.resolve()), key=lambda p: -len(p.parts))
+    inner, outer = sorted(map(real_path, (store, anchor_dir)), key=lambda p: -len(p.parts))
     if inner.is_relative_to(outer):
         raise InputError("the store and its anchor must lie apart, with neither inside the other")
+
+
+def check_present(anchor_dir: Path, kind: type[Refused] = Refused) -> None:
+    if not anchor_dir.is_dir() or all(path.name == LOCK for path in anchor_dir.iterdir()):
+        raise kind(
+            f"the anchor {anchor_dir} is missing; if it has moved, give its place with --anchor-dir"
+        )
 
 
 def check_vacant(store: Path, anchor_dir: Path, header: str) -> None:
