@@ -75,10 +75,7 @@ def opened(
     anchor_dir = anchor_dir or Path(header.anchor_dir)
     lone_anchor.check_apart(store, anchor_dir)
     check_recordable(store, anchor_dir)
-    if not anchor_dir.is_dir() or not any(path.name != home.LOCK for path in anchor_dir.iterdir()):
-        raise Refused(
-            f"the anchor {anchor_dir} is missing; if it has moved, give its place with --anchor-dir"
-        )
+    lone_anchor.check_present(anchor_dir)
     with ExitStack() as stack:
         own = stack.enter_context(home.opened(store, anchor_dir, header.anchor, wait))
         peers = [stack.enter_context(closing(_peer(each, header))) for each in header.peers]

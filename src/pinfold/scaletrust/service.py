@@ -8,6 +8,7 @@ from typing import Self
 from weakref import WeakSet
 
 from pinfold.common import randomness
+from pinfold.common.files import real_path
 from pinfold.common.numbers import check_whole
 from pinfold.errors import InputError
 from pinfold.hardware import softhsm
@@ -146,4 +147,4 @@ class Service:
 def _path(file: Place) -> Path:
     if not isinstance(file, str | os.PathLike) or not str(file).strip() or "\0" in str(file):
         raise InputError("a tenant is the name of its file")
-    return Path(file).expanduser().resolve()
+    return real_path(os.path.expanduser(file))

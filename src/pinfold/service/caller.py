@@ -28,7 +28,7 @@ def canonical_url(text: str) -> str:
     except httpx.InvalidURL as error:
         raise InputError(f"the URL is not valid: {error}") from None
     except UnicodeError:
-        raise InputError(f"{text!r:.100} is not UTF-8, or no host can have that name") from None
+        raise InputError("the URL is not UTF-8, or no host can have its name") from None
     if url.scheme not in ("http", "https") or not host or not 0 < (url.port or 1) < 2**16:
         raise InputError("a service's URL is http:// or https://, a host, and perhaps a port")
     if url.userinfo or url.query or url.fragment:

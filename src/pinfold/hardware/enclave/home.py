@@ -19,7 +19,7 @@ from pinfold.hardware.enclave import image, platform, trust
 from pinfold.hardware.enclave.process import EnclaveProcess
 
 IMAGE, DATABASE = "enclave.pyz", "sealed.sqlite"
-LOCK, SERVING, URL = "lock", "serving", "url"
+SERVING, URL = "serving", "url"
 WAIT_SECONDS = 120  # for another command to finish
 _MAX_FILE = 2**24
 
@@ -98,7 +98,9 @@ def _locked(folder: Path, anchor_dir: Path, wait: float) -> Iterator[None]:
     with ExitStack() as stack:
         while True:
             try:
-                stack.enter_context(sole(anchor_dir / LOCK, busy, seconds=min(wait, 0.5)))
+                stack.enter_context(
+                    sole(anchor_dir / lone_anchor.LOCK, busy, seconds=min(wait, 0.5))
+                )
                 break
             except Refused:
                 _check_unserved(folder)
