@@ -286,10 +286,11 @@ ROWS = [
     tenant("verify", "@file --name p256 --signature @signature"),
     tenant("keyless", "--name p256 --port 0 --save-certificate @out --force", ready=SERVING),
     tenant("token", "@claims --name p256"),
-    tenant("encrypt-column", f"{_COLUMN} a"),
+    tenant("encrypt-column", f"{_COLUMN} a", refuses="long"),
     tenant(
         "read-column",
         f"{_COLUMN} b",
         before=f"scaletrust encrypt-column @service --tenant @tenant {_COLUMN} b",
+        spared={"long": "no column can be encrypted there first"},
     ),
 ]

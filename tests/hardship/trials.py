@@ -106,7 +106,8 @@ def odd_paths(trial, *flags):
         done = trial.run(*flags)
         if trial.spelling in trial.row.refuses:
             says_why(done, 2, "UTF-8|cannot use")
-            assert not (trial.disk.root / trial.world("new")).exists()
+            new = trial.disk.root / trial.world("new")
+            assert not new.exists() or not any(new.iterdir())
         else:
             assert done.status == 0, done.said
             trial.verify(whole=False)

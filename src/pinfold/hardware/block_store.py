@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Protocol
 
 from pinfold.common.encoding import check_version
-from pinfold.common.files import check_room
+from pinfold.common.files import check_room, real_path
 from pinfold.errors import InputError, PinfoldError, ServiceUnavailable, StoreDamaged
 
 _MAX_PATH = 504  # SQLite's 512 bytes, less its journal's suffix
+_MAX_NAME = 247
 _CACHE_KIB = 2**15
 
 Changes = Mapping[str, bytes | None]
@@ -81,6 +82,15 @@ class Transaction:
         self._changes = {}
 
 
+def check_sqlite_path(path: Path) -> None:
+    """It must leave room for the name of a journal."""
+    whole = real_path(path)
+    if len(os.fsencode(whole)) > _MAX_PATH:
+        raise InputError(f"SQLite cannot use a whole path of over {_MAX_PATH} bytes: {path}")
+    if len(os.fsencode(whole.name)) > _MAX_NAME:
+        raise InputError(f"SQLite cannot use a file's name of over {_MAX_NAME} bytes: {path}")
+
+
 class SqliteStore:
     """One table in one file. Each row has a checksum, so that damage is seen as damage."""
 
@@ -91,8 +101,7 @@ class SqliteStore:
         self._path = path
         if not create and not path.is_file():
             raise StoreDamaged(f"the store is damaged: {path} is missing")
-        if len(os.fsencode(path.resolve())) > _MAX_PATH:
-            raise InputError(f"SQLite cannot use a whole path of over {_MAX_PATH} bytes: {path}")
+        check_sqlite_path(path)
         with self._named_errors():
             self._db = sqlite3.connect(path, check_same_thread=not any_thread)
         try:

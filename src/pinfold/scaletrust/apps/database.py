@@ -17,6 +17,7 @@ from pinfold.common import randomness
 from pinfold.common.encoding import check_version, pack
 from pinfold.common.names import unknown
 from pinfold.errors import InputError, Refused
+from pinfold.hardware.block_store import check_sqlite_path
 from pinfold.scaletrust.apps import at_rest
 from pinfold.scaletrust.apps.calls import Keys
 from pinfold.scaletrust.errors import BadCiphertext
@@ -115,6 +116,7 @@ def opened(path: Path, table: str, column: str, *, write: bool = False) -> Itera
     """One transaction. After writing, the file is rebuilt, so that no free page has plaintext."""
     if not path.is_file():
         raise InputError(f"cannot use the database {path}: there is no such file")
+    check_sqlite_path(path)
     uri = f"{path.absolute().as_uri()}?mode={'rw' if write else 'ro'}"
     try:
         with closing(sqlite3.connect(uri, uri=True, isolation_level=None)) as database:
