@@ -1,4 +1,6 @@
+import functools
 import gc
+import hashlib
 import os
 
 import pytest
@@ -7,7 +9,7 @@ from hypothesis import settings
 from pinfold.common.randomness import seeded
 from pinfold.engines import new_engine
 from pinfold.safetypin.testbed import Testbed
-from support import tiny
+from support import SLOW, scratch, tiny
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -16,13 +18,25 @@ settings.load_profile("seeded")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 gc.set_threshold(50_000)
 
+_PBKDF2 = functools.cache(hashlib.pbkdf2_hmac)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config):
+    scratch.keep_in_memory(config)
+
 
 def pytest_collection_modifyitems(items):
-    if not os.environ.get("PINFOLD_SLOW"):
+    if not SLOW:
         for item in items:
             if item.get_closest_marker("slow"):
                 item.add_marker(pytest.mark.skip(reason="slow; set PINFOLD_SLOW=1 to run it"))
     gc.freeze()  # so that no later collection walks every module again
+
+
+@pytest.fixture
+def each_password_stretched_once(monkeypatch):
+    monkeypatch.setattr(hashlib, "pbkdf2_hmac", _PBKDF2)
 
 
 @pytest.fixture

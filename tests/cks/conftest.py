@@ -5,7 +5,7 @@ from support.cks import join
 
 
 @pytest.fixture(autouse=True)
-def own_data_folder(tmp_path, monkeypatch):
+def own_data_folder(tmp_path, monkeypatch, each_password_stretched_once):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
 
 

@@ -151,3 +151,14 @@ def test_a_batch_that_grows_large_puts_off_the_rest(bed, machine, alice, key, mo
     first, second = machine.host.process([request for request, _ in sealed])
     assert open_reply(sealed[0][1], first).data
     assert open_reply(sealed[1][1], second).error == "ServiceUnavailable"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [b'{"x":' + b"[" * 99_999, msgspec.json.encode(m.Refusal("?", "")).replace(b"?", b"\xff")],
+    ids=["deep", "not UTF-8"],
+)
+def test_a_sealed_reply_that_cannot_be_read_is_refused(reply):
+    key = bytes(32)
+    with pytest.raises(Refused, match="may have been carried out"):
+        open_reply(key, channel.seal_reply(key, reply))

@@ -35,7 +35,7 @@ def alice(line, *more):
 
 
 @pytest.fixture(autouse=True)
-def store(tmp_path, monkeypatch):
+def store(tmp_path, monkeypatch, each_password_stretched_once):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "file").write_text("a text")
     cks("init store --anchor-dir anchor")

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 
 import pytest
 
@@ -39,6 +40,7 @@ def fleet(tmp_path, monkeypatch):
     ("preset", "hsms"), [("small", 128), pytest.param("paper", 3100, marks=pytest.mark.slow)]
 )
 def test_a_folder_comes_back_once(tmp_path, preset, hsms):
+    safetypin = partial(pinfold, "safetypin", fresh=True)
     fleet, source = tmp_path / "fleet", make_folder(tmp_path / "source")
     made = safetypin("init", fleet, "--preset", preset)
     assert (made.returncode, "warning" in made.stderr) == (0, False)
@@ -151,6 +153,6 @@ def test_benchmarks_report_a_target_and_a_baseline():
         list(growth.log((100, 3000))),
     ]
     runs = [[vars(figure) for figure in run] for run in runs]
-    for figures in [*runs, json.loads(pinfold("bench", "solokey", "--json").stdout)]:
+    for figures in [*runs, json.loads(pinfold("bench", "solokey", "--json", fresh=True).stdout)]:
         assert any(figure["what"].startswith("baseline") for figure in figures)
         assert any(figure["target"] and figure["met"] is not None for figure in figures)

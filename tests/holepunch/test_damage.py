@@ -6,6 +6,8 @@ import shutil
 import pytest
 
 from holepunch.stores import create, reopen, spoil
+from pinfold.holepunch.layout import STATE
+from pinfold.holepunch.state import State
 
 FILES = {f"{folder}/{n}": f"{folder}{n}".encode() * 50 for folder in "ab" for n in range(150)}
 
@@ -106,6 +108,13 @@ def test_what_every_file_depends_on_is_kept_twice(home, region, block):
 @pytest.mark.parametrize("region", ["state", "maps", "journal"])
 def test_what_can_be_worked_out_again_costs_nothing(home, region):
     spoil(home, region, 0, at=8)
+    with opened(home) as volume:
+        assert (unreadable(volume), volume.check().problems) == (set(), [])
+
+
+def test_a_state_that_gives_its_maps_a_negative_size_costs_nothing(home):
+    state = State(maps_size=-(2**40), maps_digest=bytes(32))
+    (home / "store/state").write_bytes(state.blocks_to_write()[STATE, 0])
     with opened(home) as volume:
         assert (unreadable(volume), volume.check().problems) == (set(), [])
 

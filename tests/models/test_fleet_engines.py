@@ -7,6 +7,7 @@ from pinfold.common.numbers import YEAR
 from pinfold.models.fleet import fast
 from pinfold.models.fleet.layout import COUNTS
 from pinfold.models.fleet.simulation import simulate
+from support import SLOW
 
 # Small keys and short repairs, so that everything happens many times in a few minutes.
 BUSY = {
@@ -66,7 +67,7 @@ def short_batches(monkeypatch):
     monkeypatch.setattr(fast, "_BATCH", 50)
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(40 if SLOW else 12))
 def test_any_mix_of_effects(seed):
     rng = np.random.default_rng(seed)
     chosen = {name: options[rng.integers(len(options))] for name, options in OPTIONS.items()}

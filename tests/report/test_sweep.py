@@ -61,7 +61,7 @@ def local(tmp_path_factory):
     """The grid's file, and the table from one local worker."""
     folder = tmp_path_factory.mktemp("sweep")
     (folder / "grid.toml").write_text(GRID)
-    done = pinfold("sweep", "grid.toml", "--workers", 1, "--json", cwd=folder)
+    done = pinfold("sweep", "grid.toml", "--workers", 1, "--json", cwd=folder, fresh=True)
     assert done.returncode == 0, done.stderr
     assert "Points: 18 of 18" in done.stderr
     assert "6 points had no result" in done.stderr
@@ -134,7 +134,7 @@ def test_an_interrupted_sweep_resumes_on_two_workers(local, tmp_path, how):
     kept = lines(out)
     with (out / "journal.jsonl").open("ab") as journal:
         journal.write(b'\n["torn", [{"p99')
-    done = pinfold("sweep", local[0], "--out", out, "--workers", 2)
+    done = pinfold("sweep", local[0], "--out", out, "--workers", 2, fresh=True)
     assert done.stderr.startswith(f"Points: {len(kept)} of 18")
     assert len(kept) < len(lines(out)) - 1 == 18
     assert (out / "results.csv").read_text() == local[1]

@@ -10,17 +10,19 @@ from pinfold.safetypin import Parameters
 from pinfold.safetypin.client.rounds import Rounds
 from pinfold.safetypin.hsm.decryptor import Decryptor
 from pinfold.safetypin.testbed import Testbed
+from support import tiny
 from support.fleet import state_of
 from support.thief import Thief, Wiretap
 
 DATA = b"alice's data"
+PRESETS = [pytest.param(name, marks=pytest.mark.slow) for name in ("small", "paper")]
 
-on_a_small_fleet = pytest.mark.parametrize("backed_up", ["small"], indirect=True)
+on_a_tiny_fleet = pytest.mark.parametrize("backed_up", ["tiny"], indirect=True)
 
 
-@pytest.fixture(scope="module", params=["small", pytest.param("paper", marks=pytest.mark.slow)])
+@pytest.fixture(scope="module", params=["tiny", *PRESETS])
 def backed_up(request):
-    bed = Testbed(Parameters.preset(request.param))
+    bed = Testbed(tiny() if request.param == "tiny" else Parameters.preset(request.param))
     wiretap = Wiretap(bed)
     bed.backup("alice", "0123", DATA)
     return bed, wiretap
@@ -42,8 +44,8 @@ def scene(backed_up):
 
 
 def test_the_thief_opens_a_backup_that_was_not_recovered(scene):
-    _, thief = scene
-    assert thief.open("alice", "0123") == (DATA, 40)
+    bed, thief = scene
+    assert thief.open("alice", "0123") == (DATA, bed.parameters.cluster)
 
 
 def test_the_thief_gets_no_share_of_one_that_was(scene):
@@ -52,16 +54,16 @@ def test_the_thief_gets_no_share_of_one_that_was(scene):
     assert thief.open("alice", "0123") == (None, 0)
 
 
-@on_a_small_fleet
+@on_a_tiny_fleet
 def test_the_thief_beats_hsms_that_keep_a_seed(scene):
     bed, thief = scene
     for hsm, anchor in enumerate(bed.anchors):
         anchor.write("seed", b"\1" + pack(state_of(bed, hsm).keys.kept[0].secret))
     assert bed.recover("alice", "0123") == DATA
-    assert thief.open("alice", "0123") == (DATA, 40)
+    assert thief.open("alice", "0123") == (DATA, bed.parameters.cluster)
 
 
-@on_a_small_fleet
+@on_a_tiny_fleet
 def test_the_thief_beats_hsms_that_delete_without_new_keys(scene, monkeypatch):
     def delete(paths, _rng, honestly=key_tree.Paths.delete):
         old = b"".join(key_tree._secret(paths._held, node) for node in paths._inner)
@@ -70,10 +72,10 @@ def test_the_thief_beats_hsms_that_delete_without_new_keys(scene, monkeypatch):
     bed, thief = scene
     monkeypatch.setattr(key_tree.Paths, "delete", delete)
     assert bed.recover("alice", "0123") == DATA
-    assert thief.open("alice", "0123") == (DATA, 40)
+    assert thief.open("alice", "0123") == (DATA, bed.parameters.cluster)
 
 
-@on_a_small_fleet
+@on_a_tiny_fleet
 def test_the_thief_beats_hsms_that_answer_under_their_long_term_key(scene, monkeypatch):
     bed, thief = scene
     send = Decryptor._send
@@ -87,4 +89,4 @@ def test_the_thief_beats_hsms_that_answer_under_their_long_term_key(scene, monke
     monkeypatch.setattr(Decryptor, "_send", send_long_term)
     monkeypatch.setattr(Rounds, "_sender", expect_long_term)
     assert bed.recover("alice", "0123") == DATA
-    assert thief.open("alice", "0123") == (DATA, 40)
+    assert thief.open("alice", "0123") == (DATA, bed.parameters.cluster)

@@ -31,7 +31,7 @@ def test_two_pins_in_each_list_open_a_backup_whose_pin_is_one_of_four():
 
 def test_the_command_repeats_from_its_seed():
     arguments = ("safetypin", "attack", "static-theft", "--pins", 20, "--trials", 20, "--json")
-    first, again = (pinfold(*arguments, "--seed", 3) for _ in range(2))
+    first, again = (pinfold(*arguments, "--seed", 3, fresh=bool(run)) for run in range(2))
     assert json.loads(first.stdout) == json.loads(again.stdout)
     assert "weak on purpose" in first.stderr
 

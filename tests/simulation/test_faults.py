@@ -13,6 +13,7 @@ from pinfold.safetypin.hsm.state import Device
 from pinfold.safetypin.lab.careless import careless
 from simulation.machine import Machine, Simulation
 from simulation.world import Faults
+from support import SLOW
 
 pytestmark = pytest.mark.filterwarnings("ignore::pinfold.safetypin.RosterChurn")
 
@@ -21,7 +22,7 @@ BROKEN_PROMISE = (
     "|no auditor saw it|no client or auditor would|a revoked backup opens|a backup was lost"
     "|a receipt hides"
 )
-SCHEDULES = int(os.environ.get("PINFOLD_SCHEDULES", 100))
+SCHEDULES = int(os.environ.get("PINFOLD_SCHEDULES", 100 if SLOW else 30))
 SHARDS = int(os.environ.get("PINFOLD_SHARDS", 1))
 
 

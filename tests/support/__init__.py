@@ -10,8 +10,10 @@ from pathlib import Path
 import pytest
 
 from pinfold.safetypin import Parameters
+from support import forks
 
 ROOT = Path(__file__).parents[2]
+SLOW = bool(os.environ.get("PINFOLD_SLOW"))
 
 
 def tiny(**changes):
@@ -40,11 +42,15 @@ def flip(data, at=-1):
     return bytes(changed)
 
 
-def pinfold(*arguments, pin=None, cwd=None):
-    """Runs the command in a process of its own."""
+def pinfold(*arguments, pin=None, cwd=None, fresh=False):
+    """Runs the command in a process of its own. A `fresh` one starts Python anew."""
     typed = b"" if pin is None else pin if isinstance(pin, bytes) else f"{pin}\n".encode()
-    command = [sys.executable, "-m", "pinfold", *map(str, arguments)]
-    done = subprocess.run(command, input=typed, capture_output=True, cwd=cwd, check=False)
+    words = list(map(str, arguments))
+    if fresh:
+        command = [sys.executable, "-m", "pinfold", *words]
+        done = subprocess.run(command, input=typed, capture_output=True, cwd=cwd, check=False)
+    else:
+        done = forks.run(words, typed, cwd)
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
     return done
 

@@ -1,10 +1,10 @@
 """Each check passes the instructor's solution, and nothing careless."""
 
+import json
 import re
 import runpy
 from math import log, log2
 
-import nbformat
 import numpy as np
 import pytest
 
@@ -79,8 +79,8 @@ NEAR_MISSES = [
 
 
 def exercises_in(path):
-    cells = nbformat.read(path, as_version=4).cells
-    code = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
+    cells = json.loads(path.read_bytes())["cells"]
+    code = "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
     return re.findall(r'\bcheck\(\s*"([^"]+)"', code)
 
 

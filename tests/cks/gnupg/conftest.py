@@ -1,5 +1,3 @@
-import functools
-import hashlib
 import itertools
 import shutil
 import tempfile
@@ -12,12 +10,6 @@ from support import needs
 from support.gnupg import PASSWORD, Home
 
 _NUMBERS = itertools.count()
-_PBKDF2 = functools.cache(hashlib.pbkdf2_hmac)
-
-
-@pytest.fixture(autouse=True)
-def _stretch_each_password_once(monkeypatch):
-    monkeypatch.setattr(hashlib, "pbkdf2_hmac", _PBKDF2)
 
 
 @pytest.fixture(scope="session")

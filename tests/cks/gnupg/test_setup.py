@@ -1,11 +1,17 @@
 """What gpg-setup and gpg-remove do to a GnuPG home."""
 
 import re
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
 from pinfold import cks
+from pinfold.cks.gnupg import certificate
 from pinfold.cks.gnupg.agent_conf import AgentConf
+from pinfold.cks.gnupg.assuan import MAX_LINE
+from pinfold.cks.gnupg.logins import Login
 from pinfold.errors import InputError, Refused
 from support import pinfold
 from support.gnupg import PASSWORD, UID
@@ -113,3 +119,25 @@ def test_settings_that_are_in_the_way_are_named(tmp_path, text, cause):
     (tmp_path / "gpg-agent.conf").write_bytes(text)
     with pytest.raises(InputError, match=cause):
         AgentConf(tmp_path).check(force=False)
+
+
+@pytest.mark.parametrize("greeting", [b"", b"OK\n"])
+def test_a_daemon_whose_line_never_ends_is_refused(greeting, tmp_path, monkeypatch):
+    def babble():
+        connection, _ = listener.accept()
+        connection.sendall(greeting + b"x" * 3 * MAX_LINE)
+        return connection
+
+    monkeypatch.chdir(tmp_path)
+    gnupg = SimpleNamespace(agent=lambda _: [b"D daemon"])
+    with socket.socket(socket.AF_UNIX) as listener, ThreadPoolExecutor(1) as pool:
+        listener.settimeout(60)
+        listener.bind("daemon")
+        listener.listen()
+        daemon = pool.submit(babble)
+        with (
+            pytest.raises(Refused, match="not Pinfold's"),
+            certificate._lent(gnupg, Login(b"", b"")),
+        ):
+            pass
+        daemon.result().close()
