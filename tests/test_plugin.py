@@ -38,13 +38,13 @@ def test_its_backend_recovers_a_backup(tmp_path):
         "backup fleet file --user a",
         "recover fleet --user a --out back",
     ):
-        done = pinfold("safetypin", *line.split(), pin="0123", cwd=tmp_path, fresh=True)
+        done = pinfold("safetypin", *line.split(), pin="0123", cwd=tmp_path)
         assert done.returncode == 0, done.stderr
     assert (tmp_path / "back").read_text() == "text"
 
 
 def test_its_experiment_is_in_the_report(tmp_path):
-    done = pinfold("reproduce", "birthday", "--out", tmp_path, "--json", fresh=True)
+    done = pinfold("reproduce", "birthday", "--out", tmp_path, "--json")
     assert [(each["reproduced"], each["verdict"]) for each in json.loads(done.stdout)] == [
         (119, "agrees")
     ]

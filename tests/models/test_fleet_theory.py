@@ -12,10 +12,13 @@ from pinfold.models import queues
 from pinfold.models.fleet import layout
 from pinfold.models.fleet.histogram import Histograms
 from pinfold.models.fleet.scenario import Scenario
+from support import slow
 
 # Arrivals in a run, and how near that many come. simpy is a thousand times slower.
 ENGINES = {"fast": (400_000, 0.02), "reference": (40_000, 0.12)}
 both_engines = pytest.mark.parametrize("engine", ENGINES)
+# test_fleet_engines.py holds the two to the same results.
+both_if_slow = pytest.mark.parametrize("engine", ["fast", slow("reference")])
 SMALL = {"recoveries_per_year": 1e8, "hsms": 400, "duration": HOUR}
 
 
@@ -46,14 +49,14 @@ def test_mm1(engine):
     )
 
 
-@both_engines
+@both_if_slow
 def test_fixed_service_follows_pollaczek_and_khinchine(engine):
     summary, service, _ = plain(engine, 0.6, service="fixed")
     expected = service * (1 + 0.6 / (2 * (1 - 0.6)))
     assert summary["mean_s"] == pytest.approx(expected, rel=ENGINES[engine][1] / 2)
 
 
-@both_engines
+@both_if_slow
 @pytest.mark.parametrize(("wait", "wanted"), [("threshold", 2), ("all", 4)])
 def test_a_round_is_an_order_statistic(engine, wait, wanted):
     """In a fleet so large that a cluster's queues are nearly independent."""
@@ -62,7 +65,7 @@ def test_a_round_is_an_order_statistic(engine, wait, wanted):
     assert [summary["p50_s"], summary["p99_s"]] == pytest.approx(expected, rel=ENGINES[engine][1])
 
 
-@both_engines
+@both_if_slow
 def test_a_lone_recovery_waits_half_an_epoch_and_then_two_rounds(engine):
     changes = {"epoch_wait": True, "epoch": 20, "rounds": 2, "service": "fixed"}
     summary, service, _ = plain(engine, 0.002, **changes, hsms=40)
@@ -72,7 +75,7 @@ def test_a_lone_recovery_waits_half_an_epoch_and_then_two_rounds(engine):
     )
 
 
-@both_engines
+@both_if_slow
 def test_littles_law_holds_with_every_effect_on(engine):
     """For the recoveries in the system, and for the requests in service."""
     settings = {"hsms": 20, "cluster": 4, "recoveries_per_year": YEAR, "epoch": 60, "slots": 1024}

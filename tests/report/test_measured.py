@@ -13,7 +13,7 @@ from pinfold.models.measuring import rig, runs
 from pinfold.report.experiments import column, where
 from pinfold.safetypin.hsm import Hsm
 from pinfold.safetypin.hsm.state import Device
-from support import tiny
+from support import slow, tiny
 from support.devices import needs_backend
 
 
@@ -33,7 +33,7 @@ def keys(monkeypatch):
         yield anchors
 
 
-@pytest.mark.parametrize(("item", "points"), [("fig8", 5), ("fig9", 9), ("fig10", 3)])
+@pytest.mark.parametrize(("item", "points"), [slow("fig8", 5), slow("fig9", 9), ("fig10", 3)])
 def test_a_backend_adds_a_panel_and_changes_nothing_else(item, points):
     needs_backend("firmware")
     small = {"fig8": {"insertions": 140, "audit_chunks": 4}}.get(item, {"cluster": 2})

@@ -10,17 +10,16 @@ from pinfold.safetypin import Parameters
 from pinfold.safetypin.client.rounds import Rounds
 from pinfold.safetypin.hsm.decryptor import Decryptor
 from pinfold.safetypin.testbed import Testbed
-from support import tiny
+from support import slow, tiny
 from support.fleet import state_of
 from support.thief import Thief, Wiretap
 
 DATA = b"alice's data"
-PRESETS = [pytest.param(name, marks=pytest.mark.slow) for name in ("small", "paper")]
 
 on_a_tiny_fleet = pytest.mark.parametrize("backed_up", ["tiny"], indirect=True)
 
 
-@pytest.fixture(scope="module", params=["tiny", *PRESETS])
+@pytest.fixture(scope="module", params=["tiny", slow("small"), slow("paper")])
 def backed_up(request):
     bed = Testbed(tiny() if request.param == "tiny" else Parameters.preset(request.param))
     wiretap = Wiretap(bed)

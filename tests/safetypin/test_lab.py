@@ -9,12 +9,12 @@ from pinfold.errors import InputError
 from pinfold.safetypin import attack
 from pinfold.safetypin.lab import ATTACKS
 from pinfold.safetypin.lab.outcome import tally
-from support import ROOT, pinfold
+from support import ROOT, SLOW, pinfold
 
 
 @pytest.mark.parametrize("name", ATTACKS)
 def test_the_control_succeeds_and_the_attack_keeps_within_its_bound(name):
-    said, trials = [], 2 if name.endswith("-log") else 6
+    said, trials = [], 2 if name.endswith("-log") else 6 if SLOW else 3
     outcomes = attack(name, pins=200, trials=trials, narrate=said.append).outcomes
     assert {outcome.control for outcome in outcomes} == {True, False}
     for outcome in outcomes:

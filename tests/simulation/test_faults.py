@@ -13,7 +13,7 @@ from pinfold.safetypin.hsm.state import Device
 from pinfold.safetypin.lab.careless import careless
 from simulation.machine import Machine, Simulation
 from simulation.world import Faults
-from support import SLOW
+from support import SLOW, slow
 
 pytestmark = pytest.mark.filterwarnings("ignore::pinfold.safetypin.RosterChurn")
 
@@ -24,6 +24,7 @@ BROKEN_PROMISE = (
 )
 SCHEDULES = int(os.environ.get("PINFOLD_SCHEDULES", 100 if SLOW else 30))
 SHARDS = int(os.environ.get("PINFOLD_SHARDS", 1))
+CHECKS = [slow(each) if each is Check.WHOLE_KEY else each for each in Check]  # it takes long to hit
 
 
 def _run(machine, number, schedules, **options):
@@ -56,7 +57,7 @@ def test_every_cheat_fails_against_hsms_that_make_every_check():
     _run(_thorough(Device), 0, 4)
 
 
-@pytest.mark.parametrize("check", Check, ids=lambda check: check.name)
+@pytest.mark.parametrize("check", CHECKS, ids=lambda check: check.name)
 def test_the_machine_fails_without_each_check(check):
     with pytest.raises(AssertionError, match=BROKEN_PROMISE):
         _run(_thorough(careless(check)), 0, 50, phases=[Phase.generate])

@@ -20,13 +20,14 @@ import msgspec
 
 from pinfold.safetypin import RosterChurn, WeakParameters
 from support import ROOT
+from support.scratch import short_place
 
 HERE = Path(__file__).parent
 CURRENT = HERE / ".".join(version("pinfold").split(".")[:2])
 MAX_SIZE = 200_000  # bytes, packed
 OLD, OLD_PYTHON = "/old-laptop", "/old-python"  # where a sample remembers having been
 
-_SCRATCH = Path("/tmp/pinfold-")
+_SCRATCH = short_place() / "pinfold-"
 _PBKDF2 = functools.cache(hashlib.pbkdf2_hmac)
 
 

@@ -22,6 +22,11 @@ def tiny(**changes):
     return Parameters.preset("small", **fields | changes)
 
 
+def slow(*values):
+    """A case of a test that runs only with PINFOLD_SLOW=1."""
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
 def vectors(name):
     folder = Path(os.environ.get("PINFOLD_VECTORS", ROOT.parent / "shared" / "vectors"))
     if not (folder / name).exists():
@@ -46,7 +51,7 @@ def pinfold(*arguments, pin=None, cwd=None, fresh=False):
     """Runs the command in a process of its own. A `fresh` one starts Python anew."""
     typed = b"" if pin is None else pin if isinstance(pin, bytes) else f"{pin}\n".encode()
     words = list(map(str, arguments))
-    if fresh:
+    if fresh or "PYTHONPATH" in os.environ:
         command = [sys.executable, "-m", "pinfold", *words]
         done = subprocess.run(command, input=typed, capture_output=True, cwd=cwd, check=False)
     else:

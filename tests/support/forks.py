@@ -46,6 +46,7 @@ def _line():
         )
     atexit.register(server.wait)
     atexit.register(server.kill)
+    atexit.register(ours.close)
     return ours
 
 

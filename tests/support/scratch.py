@@ -2,8 +2,8 @@
 
 import os
 import shutil
+import subprocess
 import tempfile
-from contextlib import suppress
 from pathlib import Path
 
 _MEMORY = Path("/dev/shm")
@@ -32,10 +32,12 @@ def _is_usable():
 
 
 def _remove(root):
-    """Some tests leave read-only folders."""
-    for parent, folders, _ in os.walk(root):
-        for folder in (Path(parent, name) for name in folders):
-            if not folder.is_symlink() and not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
-                with suppress(OSError):
-                    folder.chmod(0o700)
-    shutil.rmtree(root, ignore_errors=True)
+    """Tests leave folders that are read-only, or too deep for Python."""
+    for command in (["chmod", "-R", "u+rwx"], ["rm", "-rf"]):
+        subprocess.run([*command, root], capture_output=True, check=False)
+
+
+def short_place():
+    """For temporary folders that hold a socket, whose path has a limit."""
+    usual = tempfile.gettempdir()
+    return Path(usual if usual.startswith(f"{_MEMORY}/") else "/tmp")

@@ -5,9 +5,7 @@ import re
 import sys
 from importlib import import_module
 
-import nbformat
 import pytest
-from nbclient import NotebookClient
 
 from support import ROOT
 from support.devices import needs_backend
@@ -74,6 +72,11 @@ PROMISED = {
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 
 
+def read(path):
+    """nbformat takes seconds to load, which every worker would spend if it were at the top."""
+    return import_module("nbformat").read(path, as_version=4)
+
+
 def code_of(notebook):
     return [cell for cell in notebook.cells if cell.cell_type == "code"]
 
@@ -85,10 +88,12 @@ def test_there_are_notebooks():
 @each_notebook
 @pytest.mark.slow
 def test_it_runs_with_its_exercises_unanswered(path, tmp_path, monkeypatch):
+    from nbclient import NotebookClient
+
     if path.stem == "12-scaletrust":
         needs_backend("pkcs11")
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
-    notebook = nbformat.read(path, as_version=4)
+    notebook = read(path)
     NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
     shown = []
     for cell in code_of(notebook):
@@ -108,15 +113,15 @@ def test_it_runs_with_its_exercises_unanswered(path, tmp_path, monkeypatch):
 
 @each_notebook
 def test_it_is_committed_unexecuted(path):
-    notebook = nbformat.read(path, as_version=4)
-    nbformat.validate(notebook)
+    notebook = read(path)
+    import_module("nbformat").validate(notebook)
     assert not any(cell.outputs or cell.execution_count for cell in code_of(notebook))
     assert "widgets" not in notebook.metadata
 
 
 @each_notebook
 def test_it_opens_with_what_is_learnt_and_ends_with_exercises(path):
-    cells = nbformat.read(path, as_version=4).cells
+    cells = read(path).cells
     assert re.match(r"# .*\n\n\*\*You will learn\*\*", cells[0].source)
     prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
     assert re.findall(r"(?m)^## (.*)", prose)[-1] == "Exercises"
@@ -126,7 +131,7 @@ def test_it_opens_with_what_is_learnt_and_ends_with_exercises(path):
 
 @each_notebook
 def test_it_imports_only_what_is_public(path):
-    source = "\n".join(cell.source for cell in code_of(nbformat.read(path, as_version=4)))
+    source = "\n".join(cell.source for cell in code_of(read(path)))
     for node in ast.walk(ast.parse(source)):  # which a magic would fail
         if isinstance(node, ast.Import):
             for name in node.names:

@@ -8,6 +8,7 @@ import pytest
 from pinfold import cks
 from support import needs
 from support.gnupg import PASSWORD, Home
+from support.scratch import short_place
 
 _NUMBERS = itertools.count()
 
@@ -42,7 +43,7 @@ def new_home(tmp_path, monkeypatch, capsys):
     homes = []
 
     def make():
-        homes.append(Home(Path(tempfile.mkdtemp(prefix="g p'g", dir="/tmp")), capsys))
+        homes.append(Home(Path(tempfile.mkdtemp(prefix="g p'g", dir=short_place())), capsys))
         return homes[-1]
 
     yield make

@@ -1,6 +1,7 @@
 """Each attack does what the manual says, and for the reason that the paper gives."""
 
 import re
+from itertools import product
 
 import pytest
 
@@ -8,7 +9,7 @@ from pinfold.scaletrust.lab.attacks import ATTACKS, Attack
 from pinfold.scaletrust.lab.report import Outcome
 from pinfold.scaletrust.lab.scene import HONEST
 from pinfold.scaletrust.lab.targets import TARGETS
-from support import ROOT
+from support import ROOT, slow
 
 PAGE = (ROOT / "docs/scaletrust-attacks.md").read_text("utf-8")
 MATRIX = {
@@ -34,8 +35,14 @@ def test_the_manual_has_every_attack():
     assert f"| Attack | {' | '.join(TARGETS)} |" in PAGE
 
 
-@pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize("name", ATTACKS)
+def each_cell():
+    """The quick tests try two attacks on the baselines, and every attack on ScaleTrust."""
+    for name, target in product(ATTACKS, TARGETS):
+        is_quick = target in ("scaletrust", "luna") or name in ("key-theft", "log-removal")
+        yield (name, target) if is_quick else slow(name, target)
+
+
+@pytest.mark.parametrize(("name", "target"), list(each_cell()))
 def test_the_outcome_is_the_manuals(report, name, target):
     found = report(name, target)
     assert found.outcome == MATRIX[name][target]
