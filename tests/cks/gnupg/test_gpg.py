@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.twofactor.totp import TOTP
 
 from pinfold import cks
 from pinfold.common.locking import is_held
-from pinfold.hardware.enclave.home import LOCK
+from pinfold.hardware.lone_anchor import LOCK
 from support import needs
 from support.gnupg import PASSWORD, UID
 
