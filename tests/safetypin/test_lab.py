@@ -9,12 +9,12 @@ from pinfold.errors import InputError
 from pinfold.safetypin import attack
 from pinfold.safetypin.lab import ATTACKS
 from pinfold.safetypin.lab.outcome import tally
-from support import ROOT, pinfold
+from support import ROOT, SLOW, pinfold
 
 
 @pytest.mark.parametrize("name", ATTACKS)
 def test_the_control_succeeds_and_the_attack_keeps_within_its_bound(name):
-    said, trials = [], 2 if name.endswith("-log") else 6
+    said, trials = [], 2 if name.endswith("-log") else 6 if SLOW else 3
     outcomes = attack(name, pins=200, trials=trials, narrate=said.append).outcomes
     assert {outcome.control for outcome in outcomes} == {True, False}
     for outcome in outcomes:
@@ -31,7 +31,7 @@ def test_two_pins_in_each_list_open_a_backup_whose_pin_is_one_of_four():
 
 def test_the_command_repeats_from_its_seed():
     arguments = ("safetypin", "attack", "static-theft", "--pins", 20, "--trials", 20, "--json")
-    first, again = (pinfold(*arguments, "--seed", 3) for _ in range(2))
+    first, again = (pinfold(*arguments, "--seed", 3, fresh=bool(run)) for run in range(2))
     assert json.loads(first.stdout) == json.loads(again.stdout)
     assert "weak on purpose" in first.stderr
 

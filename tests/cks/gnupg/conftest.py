@@ -1,5 +1,3 @@
-import functools
-import hashlib
 import itertools
 import shutil
 import tempfile
@@ -10,14 +8,9 @@ import pytest
 from pinfold import cks
 from support import needs
 from support.gnupg import PASSWORD, Home
+from support.scratch import short_place
 
 _NUMBERS = itertools.count()
-_PBKDF2 = functools.cache(hashlib.pbkdf2_hmac)
-
-
-@pytest.fixture(autouse=True)
-def _stretch_each_password_once(monkeypatch):
-    monkeypatch.setattr(hashlib, "pbkdf2_hmac", _PBKDF2)
 
 
 @pytest.fixture(scope="session")
@@ -50,7 +43,7 @@ def new_home(tmp_path, monkeypatch, capsys):
     homes = []
 
     def make():
-        homes.append(Home(Path(tempfile.mkdtemp(prefix="g p'g", dir="/tmp")), capsys))
+        homes.append(Home(Path(tempfile.mkdtemp(prefix="g p'g", dir=short_place())), capsys))
         return homes[-1]
 
     yield make
