@@ -58,7 +58,7 @@ notebooks: $(READY)
 test: $(READY)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-# Ten thousand seeded fault schedules, of which `make test` runs a hundred; and a long differential test.
+# Ten thousand seeded fault schedules, of which `make test` runs thirty; and a long differential test.
 soak: $(READY)
 	PINFOLD_SCHEDULES=10000 PINFOLD_SHARDS=20 $(BIN)/pytest --numprocesses auto \
 		tests/simulation/test_faults.py::test_seeded_fault_schedules

@@ -8,8 +8,8 @@ import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
+from pinfold.common.temporary import temporary_folder
 from pinfold.errors import InputError
 
 _BEARSSL_SHA256 = "102a625bd8f6155260867a50c508df8d8c3f796985dd744df1a68e5cd1a79004"
@@ -93,9 +93,9 @@ class Library:
 
     def obtain(self) -> Path:
         if not self.folder.exists():
-            with TemporaryDirectory(dir=cache()) as work:
+            with temporary_folder(cache()) as work:
                 try:
-                    self.fetch(Path(work)).rename(self.folder)
+                    self.fetch(work).rename(self.folder)
                 except InputError as error:
                     raise InputError(
                         f"cannot fetch {self.name} ({error}); set {self.variable} to its source"

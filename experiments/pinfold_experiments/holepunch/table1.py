@@ -5,11 +5,11 @@ import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 
 from matplotlib.figure import Figure
 
 from pinfold.common.display import show
+from pinfold.common.temporary import temporary_folder
 from pinfold.report.claims import MODEL, Claim
 from pinfold.report.experiments import Findings, Item, Row, column, where
 from pinfold.report.style import draw_table
@@ -46,7 +46,7 @@ def compute(inputs: Inputs) -> Findings:
 def _measure(source: str, tests: Tests, inputs: Inputs) -> list[Row]:
     runs = []
     for run in range(inputs.runs):
-        with TemporaryDirectory(prefix="pinfold-") as folder:
+        with temporary_folder() as folder:
             stores = {scheme: new_store(Path(folder, scheme), scheme) for scheme in SCHEMES}
             runs.append(tests(stores, inputs.files, inputs.seed + run))
     size = {"files": inputs.files, "runs": inputs.runs}

@@ -1,10 +1,8 @@
 """Figure 11: two simultaneous signatures, in ScaleTrust and in the strawman."""
 
-from pathlib import Path
-from tempfile import TemporaryDirectory
-
 from matplotlib.figure import Figure
 
+from pinfold.common.temporary import temporary_folder
 from pinfold.models.key_service import SCALETRUST, STRAWMAN, missing, timeline
 from pinfold.report import style
 from pinfold.report.claims import Claim
@@ -20,8 +18,8 @@ def compute(inputs: Inputs) -> Findings:
     rows = [_row("published", system, _WHOLE, 0, ms) for system, ms in PAIR_MS.items()]
     share = parsing = None
     if not (hint := missing()):
-        with TemporaryDirectory() as place:
-            found = timeline.pairs(Path(place), inputs.pairs)
+        with temporary_folder() as place:
+            found = timeline.pairs(place, inputs.pairs)
         for system, own in found.timelines.items():
             rows.append(_row("measured", system, _WHOLE, 0, 1000 * own.seconds))
             for session, activity, start, end in own.spans:

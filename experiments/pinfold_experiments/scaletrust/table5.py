@@ -1,11 +1,10 @@
 """Table V: the HSM's commands for each operation."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from matplotlib.figure import Figure
 
+from pinfold.common.temporary import temporary_folder
 from pinfold.models.key_service import PLAIN, SCALETRUST, missing
 from pinfold.models.key_service import counts as c
 from pinfold.report.claims import Claim
@@ -27,8 +26,8 @@ _OVER_PLAIN = {c.PROVISIONING: 2.2, c.BATCHED: 1.08}
 def compute(_: Inputs) -> Findings:
     found: Counts = {}
     if not (hint := missing()):
-        with TemporaryDirectory() as place:
-            found = c.counted(Path(place))
+        with temporary_folder() as place:
+            found = c.counted(place)
     rows = [
         _row("published", system, operation, commands)
         for system, table in c.TABLE_V.items()

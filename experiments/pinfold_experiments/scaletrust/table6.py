@@ -1,11 +1,9 @@
 """Table VI: the room that each type of key takes."""
 
-from pathlib import Path
-from tempfile import TemporaryDirectory
-
 from matplotlib.figure import Figure
 
 from pinfold.common.display import show
+from pinfold.common.temporary import temporary_folder
 from pinfold.models.key_service import missing, sizes
 from pinfold.report.claims import Claim
 from pinfold.report.experiments import Findings, Item, Row, column, where
@@ -22,8 +20,8 @@ _SUM = "This adds the printed columns, and measures nothing."
 def compute(_: Inputs) -> Findings:
     found, rows, claims = dict[str, tuple[int, int]](), list[Row](), []
     if not (hint := missing()):
-        with TemporaryDirectory() as place:
-            found = sizes.stored(Path(place))
+        with temporary_folder() as place:
+            found = sizes.stored(place)
     for which, (form, table) in enumerate((("Plain-text", CLEAR), ("Encrypted", WRAPPED))):
         for type, (key, metadata, total) in table.items():
             name, ours = f"{form} {type} key", None

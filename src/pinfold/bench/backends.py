@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from pinfold.bench.figure import Figure
+from pinfold.common.temporary import temporary_folder
 from pinfold.errors import InputError, PinfoldError
 from pinfold.hardware.registry import find_backend, missing_for
 from pinfold.models.timing import seconds
@@ -40,7 +39,7 @@ def difftest() -> Iterator[Figure]:
 
 
 def _run(name: str, hsms: int) -> None:
-    with TemporaryDirectory() as folder, closing(find_backend(name)(Path(folder))) as devices:
+    with temporary_folder() as folder, closing(find_backend(name)(folder)) as devices:
         for index in range(hsms):
             devices.provision(index)
         questions = dict.fromkeys(range(hsms), m.GetReport())

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
@@ -16,6 +15,7 @@ from pinfold.bench.figure import Figure
 from pinfold.common import randomness
 from pinfold.common.chunks import read_chunks
 from pinfold.common.files import sync
+from pinfold.common.temporary import temporary_folder
 from pinfold.engines import new_engine
 from pinfold.errors import PinfoldError
 from pinfold.models.timing import seconds
@@ -58,14 +58,14 @@ def _round_trip(fleet: Path, source: Path) -> tuple[Usage, Usage]:
 
 
 def reproduce() -> Iterator[Figure]:
-    with TemporaryDirectory() as folder:
+    with temporary_folder() as folder:
         usage = run_command("reproduce", "safetypin", "--out", folder)
     yield Figure("reproduce safetypin", usage.seconds, "s").at_most(60)
     yield Figure("baseline: the authors' artifact, on 100 SoloKeys", 50 * 60, "s", "published")
 
 
 def paper_preset() -> Iterator[Figure]:
-    with TemporaryDirectory() as folder:
+    with temporary_folder() as folder:
         fleet, source = Path(folder, "fleet"), Path(folder, "file")
         source.write_bytes(os.urandom(2**20))
         steps = [run_command("safetypin", "init", fleet, "--preset", "paper")]
@@ -90,7 +90,7 @@ def _bls(hsms: int) -> None:
 
 def stream(size: int = 10**9, repeats: int = 3) -> Iterator[Figure]:
     """Medians of interleaved runs. Both sides sync what they write."""
-    with TemporaryDirectory() as folder:
+    with temporary_folder() as folder:
         fleet, large, empty = (Path(folder, name) for name in ("fleet", "large", "empty"))
         with large.open("wb") as file:
             file.writelines(os.urandom(size // 1000) for _ in range(1000))

@@ -10,9 +10,9 @@ from functools import partial
 from math import log2
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 
 from pinfold.bench.figure import Figure
+from pinfold.common.temporary import temporary_folder
 from pinfold.engines import new_engine
 from pinfold.errors import PinfoldError
 from pinfold.hardware.block_store import SqliteStore
@@ -94,7 +94,7 @@ def _peak_megabytes() -> float:
 
 if __name__ == "__main__":
     with (
-        TemporaryDirectory() as folder,
+        temporary_folder() as folder,
         closing(SqliteStore(Path(folder, "log"), create=True)) as kept,
     ):
         growing = _Log(kept)

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 
 from pinfold.bench.figure import Figure
 from pinfold.bench.file_systems import Gocryptfs, Holepunch, Subject
+from pinfold.common.temporary import temporary_folder
 from pinfold.errors import PinfoldError
 from pinfold.holepunch.fuse.control import Mounted
 from pinfold.holepunch.settings import Settings
@@ -28,8 +28,8 @@ def beside_gocryptfs(mib: int = 1024, files: int = 20_000, rounds: int = 3) -> I
     runs: dict[Callable[[Path], Subject], list[dict[str, float]]] = {Holepunch: [], Gocryptfs: []}
     for _ in range(rounds):
         for kind, rates in runs.items():
-            with TemporaryDirectory() as folder:
-                subject = kind(Path(folder))
+            with temporary_folder() as folder:
+                subject = kind(folder)
                 rates.append(_large_file(subject, mib) | _small_files(subject, files))
     for what, target in _TARGETS.items():
         ours, theirs = (median(run[what] for run in rates) for rates in runs.values())
@@ -45,8 +45,8 @@ def random_deletion(files: int = 100_000, rounds: int = 3) -> Iterator[Figure]:
     for seed in range(rounds):
         order = random.Random(seed).sample(range(files), files)
         for scheme, rates in runs.items():
-            with TemporaryDirectory() as folder:
-                subject = Holepunch(Path(folder), scheme)
+            with temporary_folder() as folder:
+                subject = Holepunch(folder, scheme)
                 _fill(subject, range(files))
                 with subject.mounted():
                     rates.append(_rate(subject, os.unlink, order))
@@ -61,8 +61,8 @@ def growth(
 ) -> Iterator[Figure]:
     """One folder grows. At each size, each operation is timed on random files of a new mount."""
     rng, times = random.Random(0), dict[str, list[float]]()
-    with TemporaryDirectory() as folder:
-        subject = Holepunch(Path(folder))
+    with temporary_folder() as folder:
+        subject = Holepunch(folder)
         for before, size in zip((0, *sizes), sizes, strict=False):
             _fill(subject, range(before, size))
             runs = [_each_once(subject, rng.sample(range(size), sample)) for _ in range(rounds)]

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 
 from pinfold.bench.figure import Figure
+from pinfold.common.temporary import temporary_folder
 from pinfold.errors import PinfoldError
 from pinfold.larch import Vault
 from pinfold.models.logins import Accounts, Cost, User, middle
@@ -90,7 +90,7 @@ def cold(runs: int = 3, sizes: Sizes = _PAPERS) -> Iterator[Figure]:
         TOTAL: f"vault.totp({Accounts.FIRST!r})",
         DEALING: f"vault.replenish({sizes.presignatures})",
     }
-    with TemporaryDirectory() as folder:
+    with temporary_folder() as folder:
         vault = Path(folder, "vault")
         accounts = Accounts(Vault.enroll(vault, Path(folder, "log"), presignatures=100 * runs))
         accounts.add_fido2()

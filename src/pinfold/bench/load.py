@@ -13,13 +13,13 @@ from functools import partial
 from math import inf
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 from threading import Barrier
 
 from pinfold.bench.figure import Figure
 from pinfold.bench.floor import floor
 from pinfold.common import randomness
 from pinfold.common.numbers import YEAR
+from pinfold.common.temporary import temporary_folder
 from pinfold.engines import new_engine
 from pinfold.engines.meter import Counts, Meter
 from pinfold.errors import PinfoldError
@@ -47,8 +47,8 @@ def _take(meters: list[Meter]) -> Counts:
 
 def epoch(recoveries: int = 1000, **changes: int) -> Iterator[Figure]:
     """Clients, provider and HSMs together, on disk and with every sync."""
-    with TemporaryDirectory() as root:
-        folder = Folder(Path(root))
+    with temporary_folder() as root:
+        folder = Folder(root)
         _without_stretching(folder.root, "paper", **changes)
         backend, roster = folder.load()
         with folder.running(backend, roster, "fast") as (_, desk):
@@ -110,7 +110,7 @@ def epoch(recoveries: int = 1000, **changes: int) -> Iterator[Figure]:
 def clients(count: int = 100, slots: int = 2**10) -> Iterator[Figure]:
     """Each backs up 1 MB and recovers it, and all start at once. The server is its own process."""
     with (
-        TemporaryDirectory() as root,
+        temporary_folder() as root,
         warnings.catch_warnings(action="ignore", category=WeakParameters),
     ):
         fleet, source, start = Path(root, "fleet"), Path(root, "file"), Barrier(count)

@@ -6,10 +6,10 @@ from functools import partial
 from operator import truediv
 from pathlib import Path
 from statistics import mean, median
-from tempfile import TemporaryDirectory
 from typing import Final, TypeVar
 
 from pinfold.bench.figure import Figure
+from pinfold.common.temporary import temporary_folder
 from pinfold.errors import InputError
 from pinfold.models.key_service import BATCH, PLAIN, SCALETRUST, counts, load, missing
 from pinfold.models.timing import seconds
@@ -23,8 +23,8 @@ _KEY: Final = "rsa2048"
 
 def commands() -> Iterator[Figure]:
     _require()
-    with TemporaryDirectory() as place:
-        found = counts.counted(Path(place))
+    with temporary_folder() as place:
+        found = counts.counted(place)
     for what, published in counts.TABLE_V[SCALETRUST].items():
         ours, first = found[SCALETRUST, what], found[counts.FIRST_USE, what]
         yield Figure(what, ours.total, "commands").at_most(most := sum(published))
@@ -36,7 +36,7 @@ def commands() -> Iterator[Figure]:
 def signing(runs: int = 9, clients: int = 16) -> Iterator[Figure]:
     """Every run holds whole batches, each with its restore and its audit."""
     _require("service")
-    with TemporaryDirectory() as place, ExitStack() as stack:
+    with temporary_folder() as place, ExitStack() as stack:
         plain = PlainTenant(stack.enter_context(plain_service(Path(place, "plain"))), "tenant")
         service = stack.enter_context(Service.create(Path(place, "service")))
         ours = service.create_vhsm(Path(place, "tenant"), batch=BATCH)
@@ -72,7 +72,7 @@ def _compared(what: str, rates: Mapping[str, list[float]]) -> Iterator[Figure]:
 def tenants(few: int = 10, many: int = 1000, repeats: int = 20) -> Iterator[Figure]:
     """Each has a P-256 key, which every signature restores. Only the few are timed repeatedly."""
     _require()
-    with TemporaryDirectory() as root, ExitStack() as stack:
+    with temporary_folder() as root, ExitStack() as stack:
         places = {count: Path(root, str(count)) for count in (few, many)}
         filling = {n: seconds(partial(_fill, place, n)) for n, place in places.items()}
         yield Figure(f"making {many:,} tenants and their keys", filling[many], "s")

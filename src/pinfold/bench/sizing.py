@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
 from pinfold.bench.commands import run_command
 from pinfold.bench.figure import Figure
+from pinfold.common.temporary import temporary_folder
 from pinfold.errors import PinfoldError
 from pinfold.models.fleet.simulation import Simulation, simulate
 from pinfold.models.timing import seconds
@@ -50,7 +50,7 @@ def simulator() -> Iterator[Figure]:
     yield Figure("baseline: the same in simpy", slow, "recoveries a second")
     yield Figure("speed-up", quick / slow, "times").at_least(500)
 
-    with TemporaryDirectory() as folder:
+    with temporary_folder() as folder:
         file = Path(folder, "fleet.toml")
         file.write_text(_EVERY_EFFECT)
         day, four = (
@@ -87,7 +87,7 @@ def planner() -> Iterator[Figure]:
 def sweep() -> Iterator[Figure]:
     fixed = "".join(f"{name} = {value!r}\n" for name, value in _POINT.items())
     simulate(duration=1)  # compiles the kernel, if that is still to do
-    with TemporaryDirectory() as folder:
+    with temporary_folder() as folder:
         file, outs = Path(folder, "grid.toml"), [Path(folder, name) for name in "12"]
         file.write_text(
             f"model = 'simulate'\n[fixed]\n{fixed}[grid]\nseed = {list(range(_POINTS))}\n"

@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from time import monotonic
 from typing import Any, Literal, Protocol
 
 import serial
 
+from pinfold.common.temporary import temporary_folder
 from pinfold.errors import DeviceUnavailable, InputError
 from pinfold.hardware.frames import Decoder, Frame, Status
 from pinfold.hardware.registry import find_backend
@@ -55,8 +55,8 @@ def open_target(target: str, *, test_build: bool = False, timeout: float = 60) -
         return
     firmware: Any = find_backend("firmware")
     with (
-        TemporaryDirectory(prefix="pinfold-") as folder,
-        closing(firmware.launch(target, Path(folder), test_build, timeout)) as process,
+        temporary_folder() as folder,
+        closing(firmware.launch(target, folder, test_build, timeout)) as process,
     ):
         yield process
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from pinfold.common.destination import Destination
@@ -13,6 +12,7 @@ from pinfold.common.files import real_path
 from pinfold.common.locking import exclusive
 from pinfold.common.numbers import check_whole
 from pinfold.common.randomness import system
+from pinfold.common.temporary import temporary_folder
 from pinfold.engines import new_engine
 from pinfold.errors import InputError, Unauthorized
 from pinfold.hardware.vault import FolderVault
@@ -109,7 +109,7 @@ class Vault(Logins, Upkeep):
         It learns from the logs what changes later, so it need not be made again until it is used.
         A backup of anything but this vault is refused, unless it is to be replaced.
         """
-        with self._session() as session, TemporaryDirectory(dir=self.path) as folder:
+        with self._session() as session, temporary_folder(self.path) as folder:
             session.need_all("a backup")
             user = names.canonical(user, "a user's name")
             spares = [device for device in devices.listed(session) if device.is_backup]
@@ -123,7 +123,7 @@ class Vault(Logins, Upkeep):
                 f"backup-{session.rng(2).hex()}-{user}",
             )
             spare = devices.add(session, name, [], backup=True)
-            _write(Path(folder), spare)
+            _write(folder, spare)
             try:
                 safetypin.backup(folder, user=user, pin=pin)
             except InputError:  # after any other error, SafetyPin may have the new backup

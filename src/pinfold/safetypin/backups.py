@@ -7,11 +7,11 @@ from contextlib import AbstractContextManager, ExitStack, closing
 from os import PathLike
 from os.path import lexists, realpath
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from pinfold.common.locking import exclusive
 from pinfold.common.packer import Packer, check_source
 from pinfold.common.pins import canonical_new_pin, canonical_pin
+from pinfold.common.temporary import temporary_folder
 from pinfold.engines import new_engine
 from pinfold.engines.meter import Op
 from pinfold.errors import InputError
@@ -136,7 +136,7 @@ class Backups(ABC):
         name = None if user is None else canonical_user(user)
         wanted = None if account is None else parse_digest(account, "account")
         with ExitStack() as stack:
-            folder = Path(stack.enter_context(TemporaryDirectory()) if sign_as is None else sign_as)
+            folder = Path(stack.enter_context(temporary_folder()) if sign_as is None else sign_as)
             secret = None if sign_as is None else load_secret(folder, "auditor")
             stack.enter_context(exclusive(folder / AUDITOR_LOCK))
             store = stack.enter_context(closing(SqliteStore(folder / "log.sqlite", create=True)))

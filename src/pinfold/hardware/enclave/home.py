@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from itertools import chain, repeat
 from pathlib import Path
 
 from pinfold.common import randomness
@@ -96,11 +97,9 @@ def _locked(folder: Path, anchor_dir: Path, wait: float) -> Iterator[None]:
     """Two enclaves on one anchor could each seal the counter's next value."""
     busy, start, told = f"{folder}, or its anchor, is open elsewhere", time.monotonic(), False
     with ExitStack() as stack:
-        while True:
+        for seconds in chain([0], repeat(min(wait, 0.5))):  # so that a server is noticed at once
             try:
-                stack.enter_context(
-                    sole(anchor_dir / lone_anchor.LOCK, busy, seconds=min(wait, 0.5))
-                )
+                stack.enter_context(sole(anchor_dir / lone_anchor.LOCK, busy, seconds=seconds))
                 break
             except Refused:
                 _check_unserved(folder)

@@ -7,11 +7,11 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import TypeVar
 
 from pinfold.common import randomness
+from pinfold.common.temporary import temporary_folder
 from pinfold.models.key_service import BATCH, PLAIN, SYSTEMS
 from pinfold.models.key_service.servers import served
 from pinfold.models.timing import seconds
@@ -113,8 +113,8 @@ class Bed:
 
 @contextmanager
 def bed(tenants: int) -> Iterator[Bed]:
-    with TemporaryDirectory() as place, served(Path(place)) as urls, ExitStack() as resources:
-        yield Bed(Path(place), urls, resources, tenants)
+    with temporary_folder() as place, served(place) as urls, ExitStack() as resources:
+        yield Bed(place, urls, resources, tenants)
 
 
 def _run(tenants: list[Client], application: Application, each: int) -> Run:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from cryptography.exceptions import InvalidSignature
@@ -20,6 +19,7 @@ from pinfold.cks import messages as m
 from pinfold.cks.client import Client, open_reply
 from pinfold.cks.host import Host
 from pinfold.cks.limits import MAX_BATCH
+from pinfold.common.temporary import temporary_folder
 from pinfold.errors import PinfoldError
 from pinfold.hardware.enclave.process import EnclaveProcess
 
@@ -128,7 +128,7 @@ def pieces(count: int) -> list[int]:
 
 @contextmanager
 def new_store(anchor: str = "sim") -> Iterator[Path]:
-    with TemporaryDirectory() as root:
+    with temporary_folder() as root:
         Store.create(Path(root, "store"), Path(root, "anchor"), anchor=anchor)
         yield Path(root, "store")
 

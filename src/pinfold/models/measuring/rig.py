@@ -3,10 +3,9 @@
 import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from pinfold.common.numbers import counted
+from pinfold.common.temporary import temporary_folder
 from pinfold.errors import DeviceUnavailable, InputError
 from pinfold.hardware.layout import Layout
 from pinfold.hardware.link import Link
@@ -98,12 +97,12 @@ class Rig:
 
     @contextmanager
     def _opened(self) -> Iterator[MixedBackend]:
-        with TemporaryDirectory(prefix="pinfold-") as folder:
+        with temporary_folder() as folder:
             try:
-                with closing(MixedBackend(Path(folder), self._layout)) as devices:
+                with closing(MixedBackend(folder, self._layout)) as devices:
                     yield devices
             finally:
-                discard(Path(folder), self._layout)
+                discard(folder, self._layout)
 
 
 def _keys_are_emulated() -> bool:

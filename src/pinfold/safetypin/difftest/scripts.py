@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import count, product
-from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 import hypothesis
@@ -10,6 +9,7 @@ from hypothesis import configuration
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from pinfold.common.temporary import temporary_folder
 from pinfold.safetypin.difftest.plays import JOIN, PLAYS, RETIRE
 from pinfold.safetypin.difftest.transcript import Move, Script, Weather
 from pinfold.safetypin.parameters import MAX_COLLECTIONS, MAX_GENERATIONS, Parameters
@@ -79,7 +79,7 @@ def _batch(strategy: st.SearchStrategy[T], seed: str) -> list[T]:
     def collect(example: T) -> None:
         examples.append(example)
 
-    with TemporaryDirectory() as home:  # or it leaves a folder wherever the user stands
+    with temporary_folder() as home:  # or it leaves a folder wherever the user stands
         configuration.set_hypothesis_home_dir(home)
         try:
             collect()

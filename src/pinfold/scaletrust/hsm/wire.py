@@ -5,12 +5,12 @@ import subprocess
 import sys
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import IO, Any, cast
 
 import msgspec
 
 from pinfold.common.encoding import pack
+from pinfold.common.temporary import temporary_folder
 from pinfold.errors import DeviceUnavailable
 from pinfold.hardware.enclave.pipe import Pipe
 from pinfold.scaletrust.hsm.commands import Command, Result
@@ -23,7 +23,7 @@ class HsmProcess:
 
     def __init__(self, folder: Path) -> None:
         with ExitStack() as stack, socket.socket(socket.AF_UNIX) as listener:
-            place = stack.enter_context(TemporaryDirectory(prefix="pinfold-"))  # short, and private
+            place = stack.enter_context(temporary_folder())  # short, and private
             self.address = f"{place}/hsm"
             listener.bind(self.address)
             listener.listen()

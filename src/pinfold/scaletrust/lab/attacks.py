@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from pinfold.common.names import unknown
+from pinfold.common.temporary import temporary_folder
 from pinfold.errors import InputError, Refused
 from pinfold.hardware import lone_anchor, softhsm
 from pinfold.scaletrust.lab import cover_ups, crossing, probing, tampering, theft
@@ -96,8 +97,8 @@ class Lab:
         if not softhsm.find_module():
             raise InputError(softhsm.HINT)
         if name not in self._targets:
-            place = self._resources.enter_context(tempfile.TemporaryDirectory(prefix="pinfold-"))
-            self._targets[name] = self._resources.enter_context(started(name, Path(place) / name))
+            place = self._resources.enter_context(temporary_folder())
+            self._targets[name] = self._resources.enter_context(started(name, place / name))
         return self._targets[name]
 
 

@@ -1,11 +1,10 @@
 """The exercises on ScaleTrust."""
 
 from functools import cache
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, cast
 
 from pinfold.common.randomness import seeded
+from pinfold.common.temporary import temporary_folder
 from pinfold.scaletrust.enclave.auditor import Checkpoint, Finding
 from pinfold.scaletrust.enclave.registry import Registry, State, Tenant
 from pinfold.scaletrust.hsm import chain
@@ -36,8 +35,8 @@ def _first_forged(answer: object) -> str:
 
 @cache
 def _lines() -> list[bytes]:
-    with TemporaryDirectory() as folder:
-        (path := Path(folder) / "log").touch()
+    with temporary_folder() as folder:
+        (path := folder / "log").touch()
         log = chain.LogFile(path, _KEY, FORMATS["digests"])
         for number in range(1, 9):
             log.append(Entry(number, 1, F.SIGN, used=(7,)))
