@@ -16,7 +16,11 @@ from pinfold.report.style import draw_table
 from pinfold_experiments.larch.inputs import Inputs
 
 TRIALS = 20
-_TWICE = "An erratum. Both parties add de to their shares, so the product has it twice."
+_TWICE = (
+    "An erratum. With a triple c = ab, and with d = r - a and e = x - b opened, the product rx is "
+    "de + db + ea + c. The figure has both parties add the public de to their shares, so these sum "
+    "to rx + de. Only one may add it."
+)
 _CORRECTED = "This is what Pinfold runs."
 CHECKS = {
     "As printed: signatures that verify": _TWICE,
@@ -24,12 +28,14 @@ CHECKS = {
     "With one party adding de: signatures that verify": _CORRECTED,
     "With one party adding de: signatures that pass the MAC check": _CORRECTED,
     "Triples with (f, g, h) = alpha (a, b, c) that also have fg = h": "An erratum. The figure asks "
-    "for both, but fg is alpha times h. The MAC check needs only the first. Figure 9's PreSign "
-    "also leaves out the triple, which we deal with each presignature.",
+    "for (f, g, h) = alpha (a, b, c) and for fg = h. But fg = alpha^2 ab, while h = alpha ab. The "
+    "MAC check needs only the first. Figure 9's PreSign also leaves out the triple, which we deal "
+    "with each presignature.",
     "With h = fg instead: signatures that pass the MAC check": "So it is fg = h that must go.",
     "A client that knows f(R) shifts e: no unrecorded signature": "A flaw. The key's share has "
-    "no MAC, and Figure 9 gives the client f(R). Adding (m' - m) / f(R) to e turns the signature "
-    "on m, which the log records, into one on any m'. Pinfold hides f(R) until e is fixed.",
+    "no MAC, and Figure 9 gives the client f(R). A signature is s = r(m + f(R) x), where r is the "
+    "nonce's inverse, so adding (m' - m) / f(R) to e, and thereby to x, gives r(m' + f(R) x). The "
+    "log records m, and the client has a signature on any m'. Pinfold hides f(R) until e is fixed.",
 }
 
 

@@ -74,7 +74,8 @@ def _punctures(inputs: Inputs) -> Iterator[Claim]:
         2**20,
         capacity,
         "Section 9.2",
-        "An erratum of wording: 2^20 counts slot deletions, and each puncture makes k of them.",
+        "An erratum of wording. A key is rotated at M/2 = 2^20 deletions of a slot, and each "
+        "puncture makes k = 5 of them, so it allows 2^20 / 5 punctures.",
     )
     deleted = odds.deleted_fraction(capacity, slots, k)
     yield Claim(
@@ -101,8 +102,8 @@ def _key_cycle(inputs: Inputs) -> Iterator[Claim]:
         "Section 9.1",
         "An erratum of wording. "
         "The text calls this the work between rotations, but its other numbers fit only if it is "
-        f"the whole cycle. Read literally, it gives {cycle.punctures / (139.4 + 75):,.0f} "
-        "shares an hour.",
+        f"the whole cycle. Read literally, {cycle.punctures:,.0f} punctures take 139.4 + 75 hours, "
+        f"which is {cycle.punctures / (139.4 + 75):,.0f} shares an hour and not its 1,503.9.",
     )
     yield Claim(
         "Time spent rotating",
@@ -164,7 +165,7 @@ def _load(inputs: Inputs) -> Iterator[Claim]:
         123_000,
         yearly * HOUR / YEAR,
         "Section 1",
-        "An erratum: 123K an hour is 2^30 a year, not 10^9.",
+        "An erratum. A year has 8,760 hours, and 123K is 2^30 / 8,760, not 10^9 / 8,760.",
     )
     yield Claim("Log entries in a month", "", 1e8, yearly / 12, "Section 9.1", at_most=True)
     yield Claim("Recoveries a user a year, from phone sales", "", 0.39, 1.5 / 3.8, "Section 9.2")
