@@ -110,6 +110,7 @@ class Desk:
         return m.Acknowledged()
 
     def download(self, request: m.Download) -> Iterator[bytes]:
+        scrutiny.check_user(request.user)
         return self._shelf.read(request)
 
     def _find(self, user: str) -> m.Backup:
