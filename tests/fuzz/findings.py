@@ -18,6 +18,7 @@ _SPARSE = {"pax_headers": {"GNU.sparse.map": "x"}}
 
 FINDINGS = [
     ("provider", bytes.fromhex("b2400339c2392bb239"), "name"),  # a download by a long name
+    ("private_key", b"(11:private-key(3:ecc(5:curve3:a\fb)))", "on a b"),
     ("enclave_pipe", b"\0\x93\0", "has stopped"),
     ("enclave_pipe", b"\1\7", "has stopped"),
     ("enclave_pipe", b"\0\x93\0\xa3get\xc0", "other arguments"),

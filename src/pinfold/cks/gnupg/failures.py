@@ -10,6 +10,7 @@ from pinfold.cks import errors as own_errors
 from pinfold.common.files import write_durably
 from pinfold.common.locking import exclusive
 from pinfold.common.moments import moment
+from pinfold.common.refusals import one_line
 
 LOG = "errors.log"
 MAX_LINES = 100
@@ -43,7 +44,7 @@ class Code(IntEnum):
 
 class CardError(errors.Refused):
     def __init__(self, code: Code, cause: str) -> None:
-        super().__init__(cause)
+        super().__init__(one_line(cause))
         self.code = code
 
 
