@@ -35,5 +35,11 @@ FINDINGS = [
     ("backup_archive", _tar(_TOP, ("backup/a", _SPARSE)), "not a valid archive"),
     ("mount_command", b'["sync", []]', "Invalid argument"),
     ("mount_command", b'["undelete", {"path": 1, "to": null}]', "Invalid argument"),
+    ("mount_command", rb'["undelete", {"path": "a/\ud800", "to": null}]', None),
+    (
+        "difftest_cases",
+        b'{"format": "pinfold-difftest", "version": {"seed": "01"}}',
+        "whole number",
+    ),
     ("mount_command", b"[" * 10_000, "Invalid argument"),
 ]

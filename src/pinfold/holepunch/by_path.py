@@ -115,7 +115,7 @@ class ByPath:
     def symlink(self, target: StrPath, path: StrPath) -> None:
         paths.split(target)
         with self._at(path) as system:
-            if not (text := os.fsencode(target)):
+            if not (text := paths.encoded(target)):
                 raise failure(ENOENT)
             system.names.make(*_new_name(system, path), stat.S_IFLNK | 0o777, own_user(), 0, text)
 
@@ -171,7 +171,7 @@ class ByPath:
     @contextmanager
     def _at(self, *named: StrPath) -> Iterator[FileSystem]:
         """Checks the paths' types before anything can break off, and puts them in any error."""
-        names = [os.fsdecode(os.fsencode(path)) for path in named]
+        names = [os.fsdecode(paths.encoded(path)) for path in named]
         try:
             with self._session as system:
                 yield system
@@ -184,7 +184,7 @@ class ByPath:
 
 def _name(system: FileSystem, path: StrPath) -> tuple[int, bytes]:
     parent, name, _ = paths.locate(system, path, follow=False)
-    if not name or os.fsencode(path).rstrip(b"/").endswith(b"/."):
+    if not name or paths.encoded(path).rstrip(b"/").endswith(b"/."):
         raise failure(EINVAL if name else EBUSY)
     return parent, name
 

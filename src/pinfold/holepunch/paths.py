@@ -1,7 +1,7 @@
 """Paths inside a store. They start at its root, and so does a link to an absolute path."""
 
 import os
-from errno import EINVAL, ELOOP, ENOENT, ENOTDIR
+from errno import EILSEQ, EINVAL, ELOOP, ENOENT, ENOTDIR
 from stat import S_ISLNK
 
 from pinfold.holepunch.errors import failure
@@ -12,15 +12,23 @@ StrPath = str | bytes | os.PathLike[str]
 _MOST_LINKS = 40
 
 
+def encoded(path: StrPath) -> bytes:
+    """An error of any other kind than OSError would stop the store."""
+    try:
+        return os.fsencode(path)
+    except UnicodeEncodeError:
+        raise failure(EILSEQ) from None
+
+
 def split(path: StrPath) -> list[bytes]:
-    data = os.fsencode(path)
+    data = encoded(path)
     if b"\0" in data:
         raise failure(EINVAL)
     return [part for part in data.split(b"/") if part not in (b"", b".")]
 
 
 def must_be_a_directory(path: StrPath) -> bool:
-    return os.fsencode(path).endswith((b"/", b"/."))
+    return encoded(path).endswith((b"/", b"/."))
 
 
 def join(parts: tuple[bytes, ...] | list[bytes]) -> str:

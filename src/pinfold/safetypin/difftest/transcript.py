@@ -99,7 +99,7 @@ def read_cases(path: Path) -> tuple[Case, ...]:
     if type(version) is not int or version < 1:
         raise InputError(
             f"{path}: the version must be a whole number, such as {VERSION} without quotes or a "
-            f"point, not {json.dumps(version):.40}"
+            f"point, not {json.dumps(version, default=bytes.hex):.40}"
         )
     check_version(f"file {path}", found=version, known=VERSION)
     try:
