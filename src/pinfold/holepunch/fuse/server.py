@@ -43,6 +43,7 @@ class Server:
 
     def run(self) -> None:
         """Until the file system is unmounted, or `stop` is called."""
+        _keep_freed_memory()
         buffer, buffers = self._buffer, [self._buffer]
         try:
             while size := os.readv(self._requests, buffers):
@@ -108,6 +109,14 @@ class Server:
     def _complain(self, error: Exception) -> None:
         what = "the store has stopped" if self._session.broken else "a request failed"
         logging.getLogger("pinfold").error("%s: %s", what, error)
+
+
+def _keep_freed_memory() -> None:
+    """glibc keeps twice the largest block ever freed, and returns the rest to the kernel.
+
+    Without this, each large read faults its buffers in anew, which takes a third of its time.
+    """
+    bytes(4 * MAX_WRITE)
 
 
 def _init(node: int, body: memoryview, caller: Owner) -> Reply:
