@@ -63,7 +63,7 @@ class _Log:
         if with_proofs:
             log_update.cut(self._engine, self.dictionary(), entries, count)
         self.digest = Dictionary(self._engine, nodes, self.digest).extended(entries).digest()
-        self._store.write(nodes.changes())
+        self._store.write(nodes.changes(self.digest))
         self.size += count
         return entries
 

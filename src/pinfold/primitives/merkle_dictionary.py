@@ -15,6 +15,7 @@ from pinfold.engines.engine import Engine
 from pinfold.errors import InputError
 
 EMPTY = bytes(32)  # the digest of a subtree with no entries
+NODE_SIZE = 65  # its kind, and then an entry or two digests
 _BITS = 256
 _LEAF, _FORK = b"L", b"F"
 
@@ -151,6 +152,11 @@ class Dictionary:
             yield from self._added(ours[1], newer, theirs[1])
         else:
             yield from (entry for entry in newer._entries(newer_top) if entry != ours)
+
+
+def children_of(node: bytes) -> tuple[bytes, ...]:
+    """Their digests. A leaf has none."""
+    return (node[1:33], node[33:]) if node[:1] == _FORK else ()
 
 
 def does_include(engine: Engine, digest: bytes, entry: Entry, proof: InclusionProof) -> bool:

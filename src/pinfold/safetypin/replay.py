@@ -115,7 +115,7 @@ class Replay:
             name = f"replay/entry/{update.period}/{entry.identifier.hex()}"
             changes[name] = _SEEN.encode(Seen(update.epoch, entry.value))
         self._store.write(
-            {**nodes.changes(), **changes, "replay/position": _POSITION.encode(position)}
+            {**nodes.changes(update.new), **changes, "replay/position": _POSITION.encode(position)}
         )
         self.position, self.roster = position, roster
         if collects:

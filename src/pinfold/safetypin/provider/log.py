@@ -152,7 +152,7 @@ class Log:
             head.epoch + 1, tip.config, head.period, head.digest, new, root, len(chunks)
         )
         certificate = self.signing.certify(update, chunks, online)
-        changes = {**nodes.changes(), **dict.fromkeys(queued[: len(entries)])}
+        changes = {**nodes.changes(new), **dict.fromkeys(queued[: len(entries)])}
         return self._record(
             replace(tip, logged=tip.proposed), Epoch(certificate, entries), changes, online
         )
