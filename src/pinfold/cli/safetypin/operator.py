@@ -93,8 +93,8 @@ def rotate(directory: Directory, yes: Yes = False, json: JsonFlag = False) -> No
     On a terminal, it asks before it destroys a backup that has not been renewed.
     """
     deployment = options.deployment(directory)
-    due = sum(backup.renew and backup.state != "expired" for backup in deployment.status().backups)
-    if due and not yes:
+    backups = () if yes else deployment.status().backups
+    if due := sum(backup.renew and backup.state != "expired" for backup in backups):
         harm = f"may destroy {counted(due, 'backup')} not yet renewed"
         if at_terminal():
             confirm(harm)
