@@ -1,4 +1,3 @@
-import functools
 import gc
 import hashlib
 import os
@@ -9,7 +8,7 @@ from hypothesis import settings
 from pinfold.common.randomness import seeded
 from pinfold.engines import new_engine
 from pinfold.safetypin.testbed import Testbed
-from support import SLOW, scratch, tiny
+from support import SLOW, cached_pbkdf2, scratch, tiny
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -17,8 +16,6 @@ settings.load_profile("seeded")
 # Each of the many processes that tests start would otherwise spin up a pool of threads.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 gc.set_threshold(50_000)
-
-_PBKDF2 = functools.cache(hashlib.pbkdf2_hmac)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -36,7 +33,7 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture
 def each_password_stretched_once(monkeypatch):
-    monkeypatch.setattr(hashlib, "pbkdf2_hmac", _PBKDF2)
+    monkeypatch.setattr(hashlib, "pbkdf2_hmac", cached_pbkdf2)
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 """A sample is a folder that a user could have, packed, with the facts that were read from it."""
 
-import functools
 import hashlib
 import io
 import json
@@ -19,7 +18,7 @@ from unittest import mock
 import msgspec
 
 from pinfold.safetypin import RosterChurn, WeakParameters
-from support import ROOT
+from support import ROOT, cached_pbkdf2
 from support.scratch import short_place
 
 HERE = Path(__file__).parent
@@ -28,7 +27,6 @@ MAX_SIZE = 200_000  # bytes, packed
 OLD, OLD_PYTHON = "/old-laptop", "/old-python"  # where a sample remembers having been
 
 _SCRATCH = short_place() / "pinfold-"
-_PBKDF2 = functools.cache(hashlib.pbkdf2_hmac)
 
 
 class PowerCut(BaseException):
@@ -70,7 +68,7 @@ def scratch():
     """Its path is short, as a socket's must be."""
     with (
         tempfile.TemporaryDirectory(prefix=_SCRATCH.name, dir=_SCRATCH.parent) as folder,
-        mock.patch.object(hashlib, "pbkdf2_hmac", _PBKDF2),
+        mock.patch.object(hashlib, "pbkdf2_hmac", cached_pbkdf2),
         warnings.catch_warnings(),
     ):
         for expected in (WeakParameters, RosterChurn):

@@ -1,5 +1,7 @@
 """What many tests share."""
 
+import functools
+import hashlib
 import json
 import os
 import stat
@@ -14,6 +16,8 @@ from support import forks
 
 ROOT = Path(__file__).parents[2]
 SLOW = bool(os.environ.get("PINFOLD_SLOW"))
+
+cached_pbkdf2 = functools.cache(hashlib.pbkdf2_hmac)
 
 
 def tiny(**changes):
